@@ -1,0 +1,110 @@
+"""What a model is made of. A model folder stores this as config.json."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+Curve = Literal["z", "z-trans", "hilbert", "hilbert-trans"]
+
+
+class Settings(BaseModel):
+    """Immutable, validated on construction, and strict about unknown fields."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class EncoderConfig(Settings):
+    """A Point Transformer V3. Fields that Utonia's checkpoints have keep their names."""
+
+    in_channels: PositiveInt
+    enc_channels: tuple[PositiveInt, ...]
+    enc_depths: tuple[PositiveInt, ...]
+    enc_num_head: tuple[NonNegativeInt, ...]
+    """Zero leaves attention out of that stage."""
+    enc_patch_size: tuple[PositiveInt, ...]
+    order: tuple[Curve, ...] = ("z", "z-trans", "hilbert", "hilbert-trans")
+    mlp_ratio: PositiveInt = 4
+    rope_base: PositiveFloat | None = None
+    mask_token: bool = False
+
+    @model_validator(mode="after")
+    def _stages_agree(self) -> EncoderConfig:
+        lists = (self.enc_channels, self.enc_depths, self.enc_num_head, self.enc_patch_size)
+        if len({len(each) for each in lists}) != 1:
+            raise ValueError("the enc_* lists need one entry for each stage")
+        multiple = 6 if self.rope_base else 1
+        for width, heads in zip(self.enc_channels, self.enc_num_head, strict=True):
+            if heads and width % (heads * multiple):
+                raise ValueError(f"width {width} is not a multiple of {multiple} x {heads} heads")
+        return self
+
+
+class VoxelConfig(Settings):
+    """How a cloud becomes the encoder's input."""
+
+    size: PositiveFloat = 0.005
+    """The finest voxel, in metres."""
+    budget: PositiveInt = 150_000
+    """Voxels grow until a scene has no more than this."""
+    coordinate_scale: PositiveFloat = 40.0
+    """Network units in one metre."""
+    inputs: Literal["local", "utonia"] = "local"
+    """`local` is colour and neighbourhood shape; `utonia` is position, colour and normal."""
+
+
+class Vocabulary(Settings):
+    """Names of the classes that the heads predict, in order."""
+
+    objects: tuple[str, ...]
+    """The first is the background, the second a thing without a name."""
+    parts: tuple[str, ...]
+    """The first is no part."""
+    colours: tuple[str, ...]
+
+
+class DecoderConfig(Settings):
+    """The query decoder."""
+
+    width: PositiveInt = 96
+    layers: PositiveInt = 3
+    heads: PositiveInt = 4
+    masks: Literal["voxel", "superpoint"] = "voxel"
+    max_superpoints: PositiveInt = 768
+    """Attention is quadratic, so only the largest superpoints take part."""
+
+
+class LanguageConfig(Settings):
+    """The LLM and its interface to the scene."""
+
+    base: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    """A hub id or a folder."""
+    revision: str | None = None
+    layers: PositiveInt | None = None
+    """Keep only the first layers; None keeps all."""
+    lora_rank: PositiveInt = 16
+    lora_alpha: PositiveInt = 32
+    scene_tokens: PositiveInt = 48
+    """At most this many detected objects are shown to the LLM."""
+
+
+class ModelConfig(Settings):
+    """The whole network."""
+
+    format_version: Literal[1] = 1
+    vocabulary: Vocabulary
+    encoder: EncoderConfig
+    neck_channels: tuple[PositiveInt, ...] | None = None
+    """Widths of a top-down path with per-voxel heads, one for each stage but the coarsest.
+    None concatenates the stages, as Utonia does."""
+    voxels: VoxelConfig = VoxelConfig()
+    decoder: DecoderConfig = DecoderConfig()
+    language: LanguageConfig = LanguageConfig()

@@ -1,0 +1,1 @@
+"""Geometry that the network needs, computed outside it: arrays in, arrays out."""

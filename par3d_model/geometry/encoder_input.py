@@ -1,0 +1,62 @@
+"""From an upright cloud to what the encoder reads."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from par3d_model.config import ModelConfig
+from par3d_model.geometry.neighbours import local_shape
+from par3d_model.geometry.pyramid import Level, build_pyramid
+from par3d_model.geometry.voxels import Voxels
+
+
+@dataclass(frozen=True)
+class EncoderInput:
+    """V voxels, in a frame whose z is up."""
+
+    voxels: Voxels
+    viewpoint: np.ndarray
+    """(3,) metres."""
+    normals: np.ndarray
+    """(V, 3), facing the viewpoint."""
+    features: np.ndarray
+    """(V, in_channels) float32."""
+    levels: list[Level]
+
+
+def encoder_input(
+    voxels: Voxels, rgb: np.ndarray | None, viewpoint: np.ndarray, config: ModelConfig
+) -> EncoderInput:
+    """`rgb` is the (N, 3) uint8 colour of the points that were voxelized."""
+    centroids = voxels.centroids
+    low, high = centroids.min(axis=0), centroids.max(axis=0)
+    origin = np.append((low[:2] + high[:2]) / 2, low[2])
+    positions = (centroids - origin) * np.float32(config.voxels.coordinate_scale)
+    levels = build_pyramid(voxels.cells, positions, config.encoder)
+    shape = local_shape(voxels, levels[0].neighbours, viewpoint)
+    colour = np.zeros_like(centroids) if rgb is None else voxels.mean(rgb) / 255
+    if config.voxels.inputs == "utonia":
+        columns = [positions, colour, shape.normal]
+    else:
+        # No absolute position: a mug is a mug wherever the table and the camera are.
+        sight = viewpoint.astype(np.float32) - centroids
+        sight /= np.sqrt(np.einsum("ij,ij->i", sight, sight))[:, None] + 1e-6
+        in_cells = centroids / np.float32(voxels.size)
+        coloured = float(rgb is not None)
+        columns = [
+            (colour - 0.5) * 4 * coloured,
+            (in_cells - np.floor(in_cells) - 0.5) * 2,
+            shape.offset * 3,
+            shape.covariance * 3,
+            shape.normal * 1.5,
+            sight,
+            shape.count[:, None] / 6 - 2,
+            np.broadcast_to(
+                np.array([coloured, np.log2(voxels.size / config.voxels.size)], np.float32),
+                (len(voxels), 2),
+            ),
+        ]
+    features = np.concatenate(columns, axis=1, dtype=np.float32)
+    return EncoderInput(voxels, viewpoint, shape.normal, features, levels)

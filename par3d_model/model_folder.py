@@ -1,0 +1,82 @@
+"""A model on disk: config.json and safetensors weights. Nothing is unpickled."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from par3d_model.config import ModelConfig
+from par3d_model.errors import ConfigError, ModelError
+from par3d_model.hub import local_folder
+from par3d_model.network.par3d import Par3d
+from par3d_model.network.devices import fast_dtype
+from par3d_model.settings_files import read_settings
+
+BUNDLED = Path(__file__).parent / "weights" / "mini"
+CONFIG, WEIGHTS = "config.json", "model.safetensors"
+
+
+def find_model(name: str | Path | None) -> Path:
+    """The bundled model for None; otherwise a folder or a hub id."""
+    if name is None:
+        return BUNDLED
+    folder = local_folder(str(name), None, [CONFIG, WEIGHTS], needed=(CONFIG, WEIGHTS))
+    for file in (CONFIG, WEIGHTS):
+        if not (folder / file).is_file():
+            raise ModelError(f"{folder} has no {file}. Give a folder from `par3d-train export`.")
+    return folder
+
+
+def read_weights(folder: Path) -> dict[str, Tensor]:
+    try:
+        return load_file(folder / WEIGHTS)
+    except (OSError, SafetensorError) as error:
+        raise ModelError(f"Cannot read {folder / WEIGHTS} ({error}). Copy it again.") from error
+
+
+def set_weights(network: Par3d, weights: dict[str, Tensor], source: Path) -> None:
+    """Overwrite some or all of the network's own weights."""
+    own = network.own_weights()
+    for name, tensor in weights.items():
+        if name not in own or own[name].shape != tensor.shape:
+            raise ModelError(f"{name} in {source} does not fit this model. Use its own config.")
+        own[name].copy_(tensor)
+
+
+def load_network(name: str | Path | None, device: torch.device) -> Par3d:
+    """A network ready for inference, with its adapter merged."""
+    folder = find_model(name)
+    try:
+        config = read_settings(ModelConfig, folder / CONFIG)
+    except ConfigError as error:
+        raise ModelError(f"{error}. If the model is newer, upgrade par3d_ros.") from error
+    weights = read_weights(folder)
+    with torch.random.fork_rng(devices=[]):  # initialisation must not disturb the caller's seed
+        network = Par3d(config)
+    if missing := network.own_weights().keys() - weights.keys():
+        raise ModelError(f"{folder / WEIGHTS} lacks {min(missing)}. Export the model again.")
+    set_weights(network, weights, folder)
+    network.language.merge_adapter()
+    network.language.llm.to(fast_dtype(device) if device.type == "cuda" else torch.float32)
+    return network.to(device).eval().requires_grad_(False)
+
+
+def save_model(network: Par3d, folder: Path) -> None:
+    """Write half-precision weights. Each file is replaced only once it is whole."""
+    folder.mkdir(parents=True, exist_ok=True)
+    weights = {
+        name: tensor.to("cpu", torch.float32 if name.endswith("inv_freq") else torch.float16)
+        for name, tensor in network.own_weights().items()
+    }
+    with tempfile.TemporaryDirectory(dir=folder) as partial:
+        Path(partial, CONFIG).write_text(network.config.model_dump_json(indent=2) + "\n")
+        save_file(weights, Path(partial, WEIGHTS))
+        shutil.copymode(Path(partial, CONFIG), Path(partial, WEIGHTS))
+        for file in (WEIGHTS, CONFIG):
+            Path(partial, file).replace(folder / file)

@@ -1,0 +1,1 @@
+"""The PAR3D network, in plain PyTorch."""

@@ -1,0 +1,100 @@
+"""Encode a scene into the elements that masks are made of, grouped in superpoints."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from par3d_model.config import DecoderConfig
+from par3d_model.geometry.encoder_input import EncoderInput
+from par3d_model.geometry.superpoints import superpoints
+from par3d_model.network.backbone import Backbone
+from par3d_model.network.devices import fast_precision
+
+_SURELY_BACKGROUND = 0.7
+_CENTRE_TOLERANCE = 0.02  # metres between two votes that count as much as a change of class
+
+
+@dataclass(frozen=True)
+class Elements:
+    """E voxels, or with superpoint masks E superpoints. Sure background is left out."""
+
+    features: Tensor
+    """(E, C) from the frozen encoder."""
+    beliefs: Tensor
+    """(E, objects + parts + colours) probabilities from the neck; no columns without one."""
+    positions: Tensor
+    """(E, 3) metres, z up."""
+    centres: Tensor
+    """(E, 3) where each element votes that its object's centre is; without a neck, `positions`."""
+    volumes: Tensor
+    """(E,) voxels in each."""
+    superpoint: Tensor
+    """(E,) each element's superpoint, or -1."""
+    viewpoint: Tensor
+    """(3,) metres."""
+
+    def pool(self, values: Tensor) -> Tensor:
+        """Average (E, C) values over each superpoint."""
+        return _group_mean(values, self.superpoint)
+
+    def superpoint_volumes(self) -> Tensor:
+        return torch.bincount(self.superpoint + 1, self.volumes, minlength=1)[1:].float()
+
+
+def _group_mean(values: Tensor, group: Tensor) -> Tensor:
+    sizes = torch.bincount(group + 1, minlength=1)
+    totals = values.new_zeros(len(sizes), values.shape[1])
+    # Unlike index_add, this sums in a fixed order on a GPU too.
+    if values.is_cpu:
+        totals.index_add_(0, group + 1, values)
+    else:
+        totals.index_put_((group + 1,), values, accumulate=True)
+    return (totals / sizes[:, None])[1:]
+
+
+@torch.no_grad()
+def encode(
+    backbone: Backbone, scene: EncoderInput, config: DecoderConfig, coloured: bool
+) -> tuple[Elements, np.ndarray]:
+    """The elements, and each voxel's element (-1 for none)."""
+    device = next(backbone.parameters()).device
+    with fast_precision(device):
+        features = backbone(scene)
+    labels = None if backbone.neck is None else backbone.neck.label(features)
+    positions = torch.from_numpy(scene.voxels.centroids).to(device)
+    if labels is None:
+        kept = torch.arange(len(features), device=device)
+        beliefs, centres, cues = positions[:, :0], positions, None
+    else:
+        kept = torch.nonzero(labels.objects.T.softmax(0)[0] < _SURELY_BACKGROUND)[:, 0]
+        objects, parts, colours = (
+            logits[kept].softmax(1) for logits in (labels.objects, labels.parts, labels.colours)
+        )
+        beliefs = torch.cat([objects, parts, colours * coloured], 1)
+        centres = (positions + labels.to_centre)[kept]
+        cues = torch.cat([centres / _CENTRE_TOLERANCE, objects, parts / 2], 1).cpu().numpy()
+
+    index = kept.cpu().numpy()
+    renumbered = np.full(len(features) + 1, len(index), np.int32)
+    renumbered[index] = np.arange(len(index))
+    neighbours = renumbered[scene.levels[0].neighbours[index]]
+    groups = superpoints(
+        scene.voxels.centroids[index], scene.normals[index], neighbours, config.max_superpoints, cues
+    )
+    superpoint = torch.from_numpy(groups).to(device, torch.long)
+    columns = [features[kept].float(), beliefs, positions[kept], centres]
+    volumes = torch.ones(len(index), device=device)
+    of_voxel = np.full(len(features), -1, np.int32)
+    of_voxel[index] = np.arange(len(index))
+    if config.masks == "superpoint":
+        columns = [_group_mean(each, superpoint) for each in columns]
+        volumes = torch.bincount(superpoint + 1, minlength=1)[1:].float()
+        superpoint = torch.arange(len(volumes), device=device)
+        of_voxel[index] = groups
+    viewpoint = torch.from_numpy(scene.viewpoint).to(positions)
+    features, beliefs, positions, centres = columns
+    return Elements(features, beliefs, positions, centres, volumes, superpoint, viewpoint), of_voxel

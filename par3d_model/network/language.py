@@ -1,0 +1,128 @@
+"""The LLM: a transformers model with a LoRA adapter and the [OBJ] and [PART] tokens."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from peft import LoraConfig, LoraModel
+from torch import Tensor, nn
+from transformers import DynamicCache
+
+from par3d_model.config import LanguageConfig
+from par3d_model.network.base_llm import load_base_llm
+from par3d_model.replies import GROUNDING_TOKENS
+
+_MAX_REPLY_TOKENS = 24
+_GROUNDING_TOKEN = re.compile(f"({'|'.join(map(re.escape, GROUNDING_TOKENS))})")
+
+Prefix = list[tuple[Tensor, Tensor]]
+"""Each layer's keys and values for the scene tokens."""
+
+
+@dataclass(frozen=True)
+class Generated:
+    text: str
+    states: dict[str, Tensor]
+    """The hidden state at each grounding token in the text."""
+    confidence: float
+    """The probability of the least sure token."""
+
+
+class LanguageModel(nn.Module):
+    """The prompt is a start token, the scene tokens, the command and an end token.
+
+    The grounding tokens follow the base vocabulary and are unknown to the tokenizer, so nothing
+    that a user types can become one.
+    """
+
+    def __init__(self, config: LanguageConfig, dtype: torch.dtype) -> None:
+        super().__init__()
+        llm, self.tokenizer = load_base_llm(config, dtype)
+        adapter = LoraConfig(r=config.lora_rank, lora_alpha=config.lora_alpha, target_modules="all-linear")
+        self.llm: Any = LoraModel(llm, adapter, "default")
+        for parameter in self.llm.parameters():
+            if parameter.requires_grad:
+                parameter.data = parameter.data.float()
+        table = self.llm.get_input_embeddings().weight
+        self.first_grounding_id, self.width = table.shape
+        self.start_id, self.end_id = llm.config.bos_token_id, llm.config.eos_token_id
+        shape, scale = (len(GROUNDING_TOKENS), self.width), table[:2048].float().std()
+        self.token_inputs = nn.Parameter(torch.randn(shape) * scale)
+        self.token_outputs = nn.Parameter(torch.randn(shape) * scale)
+        # A shortened LLM's last states are not what its output head expects.
+        self.readout: nn.Module = nn.Identity()
+        self.readout_gain = 1.0 if config.layers is None else 0.1
+        if config.layers is not None:
+            self.readout = nn.Linear(self.width, self.width, bias=False)
+            self.readout.weight.data.zero_()
+
+    def merge_adapter(self) -> None:
+        self.llm = self.llm.merge_and_unload()
+
+    def text_ids(self, text: str) -> list[int]:
+        return self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
+
+    def command_ids(self, command: str) -> list[int]:
+        """Letter case, spacing and a final full stop make no difference."""
+        words = command.casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").split()
+        return [*self.text_ids(" " + " ".join(words).rstrip(".! ")), self.end_id]
+
+    def reply_ids(self, reply: str) -> list[int]:
+        ids = []
+        for piece in _GROUNDING_TOKEN.split(reply):
+            if piece in GROUNDING_TOKENS:
+                ids.append(self.first_grounding_id + GROUNDING_TOKENS.index(piece))
+            elif piece:
+                ids += self.text_ids(piece)
+        return [*ids, self.end_id]
+
+    def embed(self, ids: Tensor | list[int]) -> Tensor:
+        ids = torch.as_tensor(ids, device=self.token_inputs.device)
+        added = ids - self.first_grounding_id
+        known = self.llm.get_input_embeddings()(torch.where(added < 0, ids, 0))
+        return torch.where(added[..., None] < 0, known, self.token_inputs[added.clamp(min=0)].to(known))
+
+    def states(self, embeddings: Tensor, **inputs: Any) -> Tensor:
+        return self.llm.get_decoder()(inputs_embeds=embeddings, **inputs).last_hidden_state
+
+    def logits(self, states: Tensor) -> Tensor:
+        states = self.readout(states.float()).to(states) * self.readout_gain
+        known = self.llm.get_output_embeddings()(states)
+        return torch.cat([known, states @ self.token_outputs.to(states).T], -1).float()
+
+    def read_scene(self, scene_tokens: Tensor) -> Prefix:
+        start, cache = self.embed([self.start_id]), DynamicCache()
+        self.states(torch.cat([start, scene_tokens.to(start)])[None], past_key_values=cache, use_cache=True)
+        return [(layer.keys, layer.values) for layer in cache.layers]
+
+    def generate(self, prefix: Prefix, command: str) -> Generated:
+        """Greedy decoding. The prefix is only read, so any number of commands can share it."""
+        cache = DynamicCache()
+        for layer, (keys, values) in enumerate(prefix):
+            cache.update(keys, values, layer)
+
+        def step(ids: list[int]) -> Tensor:
+            return self.states(self.embed(ids)[None], past_key_values=cache, use_cache=True)[0, -1]
+
+        state, text, pending = step(self.command_ids(command)), "", []
+        states: dict[str, Tensor] = {}
+        confidence = 1.0
+        for _ in range(_MAX_REPLY_TOKENS):
+            probability, best = self.logits(state).softmax(0).max(0)
+            token, confidence = int(best), min(confidence, float(probability))
+            if token == self.end_id:
+                break
+            state = step([token])
+            if token < self.first_grounding_id:
+                pending.append(token)
+            else:
+                name = GROUNDING_TOKENS[token - self.first_grounding_id]
+                text, pending = text + self._decode(pending) + name, []
+                states[name] = state.float()
+        return Generated(text + self._decode(pending), states, confidence)
+
+    def _decode(self, ids: list[int]) -> str:
+        return str(self.tokenizer.decode(ids, skip_special_tokens=True))

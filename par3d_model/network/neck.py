@@ -1,0 +1,59 @@
+"""A top-down path from the encoder's stages to sharp per-voxel features and labels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+
+from par3d_model.config import Vocabulary
+from par3d_model.geometry.pyramid import Level
+from par3d_model.network.encoder import Block
+from par3d_model.network.sparse import unpool
+
+_VOTE_UNIT = 0.05  # metres, so that the head's outputs are near one
+
+
+@dataclass(frozen=True)
+class VoxelLabels:
+    """What stage 0 teaches about each of V voxels."""
+
+    objects: Tensor
+    """(V, object classes) logits."""
+    parts: Tensor
+    """(V, part classes) logits."""
+    colours: Tensor
+    """(V, colour names) logits for the main colour of the voxel's object."""
+    to_centre: Tensor
+    """(V, 3) metres from the voxel to the centre of its object."""
+
+
+class Neck(nn.Module):
+    def __init__(
+        self, stage_widths: tuple[int, ...], widths: tuple[int, ...], vocabulary: Vocabulary
+    ) -> None:
+        super().__init__()
+        coarser = (*widths[1:], stage_widths[-1])
+        self.lateral = nn.ModuleList(map(nn.Linear, stage_widths, widths))
+        self.descend = nn.ModuleList(
+            nn.Sequential(nn.LayerNorm(above), nn.Linear(above, width))
+            for above, width in zip(coarser, widths, strict=True)
+        )
+        # The finest level has most of the voxels, so it gets no convolution.
+        self.blocks = nn.ModuleList(Block(width, mlp_ratio=2) for width in widths[1:])
+        self.finest = nn.Sequential(nn.ReLU(), nn.Linear(widths[0], widths[0]), nn.ReLU())
+        self.sizes = [len(vocabulary.objects), len(vocabulary.parts), len(vocabulary.colours), 3]
+        self.head = nn.Linear(widths[0], sum(self.sizes))
+
+    def forward(self, stages: list[Tensor], levels: list[Level]) -> Tensor:
+        rows = stages[-1]
+        for stage in reversed(range(len(self.lateral))):
+            level = levels[stage]
+            inherited = unpool(self.descend[stage](rows), levels[stage + 1].children, level.parents)
+            rows = self.lateral[stage](stages[stage]) + inherited
+            rows = self.blocks[stage - 1](rows, level) if stage else self.finest(rows)
+        return rows
+
+    def label(self, features: Tensor) -> VoxelLabels:
+        objects, parts, colours, votes = self.head(features.float()).split(self.sizes, 1)
+        return VoxelLabels(objects, parts, colours, votes * _VOTE_UNIT)

@@ -1,0 +1,130 @@
+"""The query decoder: one query for each superpoint, refined by distance-biased self-attention."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from par3d_model.config import DecoderConfig
+from par3d_model.network.elements import Elements
+
+_LENGTH = 0.05  # metres; the unit of distances inside the decoder
+_SHAPE_CHANNELS = 5
+
+
+def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
+
+
+@dataclass(frozen=True)
+class Queries:
+    """M decoded superpoints."""
+
+    encoded: Tensor
+    """(M, C) pooled encoder features: the paper's F_e."""
+    states: Tensor
+    """(M, D) decoder features: the paper's F_d."""
+    memory: Tensor
+    """(layers, M, 2 D) each layer's keys and values, which the LLM's queries attend to."""
+    centres: Tensor
+    """(M, 3) metres; the centre of each query's object."""
+    classes: Tensor
+    """(M, object classes) logits."""
+    quality: Tensor
+    """(M,) the logit of the expected IoU of each query's mask."""
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.norm = nn.LayerNorm(width)
+        self.query = nn.Linear(width, width)
+        self.key_value = nn.Linear(width, 2 * width)
+        self.falloff_head = nn.Linear(width, heads)
+        self.falloff_head.bias.data = torch.linspace(-1, 3, heads)
+        self.out = nn.Linear(width, width)
+        self.feed_forward = nn.Sequential(nn.LayerNorm(width), mlp(width, 3 * width, width))
+
+    def remember(self, rows: Tensor) -> Tensor:
+        return self.key_value(self.norm(rows))
+
+    def forward(self, rows: Tensor, memory: Tensor, distances: Tensor | None = None) -> Tensor:
+        normed = self.norm(rows)
+        query, key, value = (
+            each.unflatten(1, (self.heads, -1)).transpose(0, 1)
+            for each in (self.query(normed), *memory.chunk(2, 1))
+        )
+        logits = query @ key.mT * key.shape[-1] ** -0.5
+        if distances is not None:
+            logits = logits - functional.softplus(self.falloff_head(normed)).T[..., None] * distances
+        rows = rows + self.out((logits.softmax(-1) @ value).transpose(0, 1).flatten(1))
+        return rows + self.feed_forward(rows)
+
+
+class QueryDecoder(nn.Module):
+    def __init__(self, config: DecoderConfig, features: int, beliefs: int, classes: int) -> None:
+        super().__init__()
+        width = config.width
+        self.feature_norm = nn.LayerNorm(features)
+        self.embed = mlp(features + beliefs + _SHAPE_CHANNELS, width, width)
+        self.layers = nn.ModuleList(DecoderLayer(width, config.heads) for _ in range(config.layers))
+        self.norm = nn.LayerNorm(width)
+        self.head = nn.Linear(width, classes + 4)
+        self.mask_query = mlp(width, width, width // 2 + 2)
+        self.mask_key = mlp(features + beliefs, width, width // 2)
+        # The preservation loss compares F_d with F_e, whose widths differ.
+        self.to_encoder = nn.Linear(width, features)
+
+    def describe(self, features: Tensor, beliefs: Tensor) -> Tensor:
+        return torch.cat([self.feature_norm(features), 3 * beliefs], 1)
+
+    def forward(self, elements: Elements) -> Queries:
+        encoded = elements.pool(elements.features)
+        centres = elements.pool(elements.centres)
+        described = self.describe(encoded, elements.pool(elements.beliefs))
+        rows = self.embed(torch.cat([described, _shapes(elements, centres)], 1))
+        distances = _distances(centres, centres)
+        memory = []
+        for layer in self.layers:
+            assert isinstance(layer, DecoderLayer)
+            memory.append(layer.remember(rows))
+            rows = layer(rows, memory[-1], distances)
+        states = self.norm(rows)
+        outputs = self.head(states)
+        centres = centres + outputs[:, :3] * (0.1 * _LENGTH)
+        return Queries(encoded, states, torch.stack(memory), centres, outputs[:, 4:], outputs[:, 3])
+
+    def masks(self, queries: Queries, chosen: Tensor, elements: Elements) -> Tensor:
+        """(chosen queries, E) logits: likeness of features, less distance between centre votes."""
+        query = self.mask_query(queries.states[chosen])
+        keys = self.mask_key(self.describe(elements.features, elements.beliefs))
+        distances = _distances(queries.centres[chosen], elements.centres)
+        falloff = 4 * functional.softplus(query[:, :1] + 1)
+        return query[:, 2:] @ keys.T + 4 * (query[:, 1:2] + 1) - falloff * distances
+
+    def follow(self, rows: Tensor, memory: Tensor) -> Tensor:
+        """Decode the LLM's segmentation queries against a scene that is already decoded."""
+        for layer, remembered in zip(self.layers, memory, strict=True):
+            rows = layer(rows, remembered)
+        return self.norm(rows)
+
+
+def _distances(first: Tensor, second: Tensor) -> Tensor:
+    origin = first.detach().mean(0)  # keeps the expanded square accurate far from the origin
+    first, second = (first - origin) / _LENGTH, (second - origin) / _LENGTH
+    squares = first.square().sum(1, keepdim=True) + second.square().sum(1) - 2 * first @ second.T
+    return (squares.clamp(min=0) + 0.01).sqrt()
+
+
+def _shapes(elements: Elements, centres: Tensor) -> Tensor:
+    """Each superpoint's size, its place on its object, and how well its votes agree."""
+    to_centre = (elements.centres - elements.positions) / _LENGTH
+    own_centre = functional.pad(centres, (0, 0, 0, 1))[elements.superpoint]
+    scatter = (elements.centres - own_centre).norm(dim=1, keepdim=True) * (5 / _LENGTH)
+    reach = to_centre[:, :2].norm(dim=1, keepdim=True)
+    each = torch.cat([reach, to_centre[:, 2:], to_centre[:, 2:].abs(), scatter], 1)
+    return torch.cat([elements.pool(each), elements.superpoint_volumes().log()[:, None] / 2 - 2], 1)

@@ -1,0 +1,29 @@
+"""Read validated settings from YAML or JSON."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TypeVar
+
+import yaml
+from pydantic import ValidationError
+
+from par3d_model.config import Settings
+from par3d_model.errors import ConfigError
+
+Kind = TypeVar("Kind", bound=Settings)
+
+
+def read_settings(kind: type[Kind], path: Path) -> Kind:
+    try:
+        return kind.model_validate(yaml.safe_load(path.read_bytes()))
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except yaml.YAMLError as error:
+        raise ConfigError(f"{path} is malformed: {error}") from error
+    except ValidationError as error:
+        faults = (
+            f"{'.'.join(map(str, fault['loc'])) or 'the file'}: {fault['msg']}"
+            for fault in error.errors()
+        )
+        raise ConfigError(f"Correct these in {path}: {'; '.join(faults)}") from error

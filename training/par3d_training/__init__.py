@@ -1,0 +1,1 @@
+"""Data generation, training and evaluation for PAR3D."""

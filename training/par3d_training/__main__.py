@@ -1,0 +1,5 @@
+import sys
+
+from par3d_training.cli import main
+
+sys.exit(main())

@@ -1,0 +1,45 @@
+"""Files that are either whole or absent, whenever the process is killed."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import pickle
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from par3d_model.errors import ModelError
+
+FORMAT_VERSION = 1
+
+
+def save(content: dict[str, Any], path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(f".{os.getpid()}.partial")
+    with partial.open("wb") as file:
+        torch.save({"format_version": FORMAT_VERSION, **content}, file)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def load(path: Path) -> dict[str, Any]:
+    """Reads tensors and plain values only, never code."""
+    try:
+        content = torch.load(path, map_location="cpu", weights_only=True)
+    except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
+        raise ModelError(f"{path} is damaged. Restore it, or delete it to start over.") from error
+    if content.pop("format_version", None) != FORMAT_VERSION:
+        raise ModelError(f"{path} is not in format {FORMAT_VERSION}. Upgrade par3d_ros.")
+    return content
+
+
+def fingerprint(modules: list[torch.nn.Module], context: str = "") -> str:
+    """Names some frozen weights, so that nothing made from other weights is mistaken for theirs."""
+    digest = hashlib.sha256(context.encode())
+    for module in modules:
+        for parameter in module.parameters():
+            digest.update(parameter.detach().cpu().numpy().tobytes())
+    return digest.hexdigest()[:16]

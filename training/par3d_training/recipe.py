@@ -1,0 +1,65 @@
+"""A recipe: the model, its data and each stage's schedule, read from YAML."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from par3d_model.config import ModelConfig, Settings
+from par3d_model.settings_files import read_settings
+
+BUNDLED_RECIPES = Path(__file__).parent / "recipes"
+
+
+class Schedule(Settings):
+    steps: PositiveInt
+    learning_rate: PositiveFloat
+    optimizer: Literal["adamw", "muon"] = "adamw"
+    """`muon` takes the hidden layers' matrices, and leaves the rest to AdamW."""
+    weight_decay: NonNegativeFloat = 0.05
+    warmup_steps: NonNegativeInt = 100
+    decay: Literal["linear", "cosine", "polynomial"] = "linear"
+    decay_share: float = Field(1.0, gt=0, le=1)
+    """The rate holds until this last share of the steps, so a run can be extended before then."""
+    gradient_clip: PositiveFloat = 1.0
+
+
+class Stage0(Schedule):
+    """Supervised pretraining of the encoder."""
+
+    voxels_per_step: PositiveInt = 7000
+
+
+class Stage1(Schedule):
+    """The query decoder, over the frozen encoder."""
+
+    contrastive_weight: NonNegativeFloat = 0.1
+    preservation_weight: NonNegativeFloat = 0.5
+    temperature: PositiveFloat = 0.1
+
+
+class Stage2(Schedule):
+    """Instruction tuning, over the frozen encoder and decoder."""
+
+    scenes_per_step: PositiveInt = 3
+    tokens_per_scene: int = Field(160, ge=128)
+    """Instructions are packed behind each scene's tokens up to this length."""
+    mask_weight: NonNegativeFloat = 1.0
+
+
+class Recipe(Settings):
+    model: ModelConfig
+    seed: NonNegativeInt = 0
+    scenes: PositiveInt
+    """Scenes that stages 1 and 2 encode once and then reuse."""
+    stage0: Stage0
+    stage1: Stage1
+    stage2: Stage2
+
+
+def read_recipe(name: str) -> Recipe:
+    """A bundled recipe by name, or a YAML file."""
+    bundled = {file.stem: file for file in BUNDLED_RECIPES.glob("*.yaml")}
+    return read_settings(Recipe, bundled.get(name, Path(name)))

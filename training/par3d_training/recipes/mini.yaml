@@ -1,0 +1,24 @@
+# The bundled model. It trains on two CPU cores.
+model:
+  vocabulary:
+    objects: [background, other, mug, bottle, bowl, can, box, pan, knife, hammer, drill]
+    parts: [none, body, handle, rim, cap, neck, lid, blade, head, battery, chuck]
+    colours: [red, orange, yellow, green, blue, purple, pink, brown, black, grey, white]
+  encoder:
+    in_channels: 24
+    enc_channels: [16, 48, 72, 96, 96]
+    enc_depths: [1, 1, 2, 3, 2]
+    enc_num_head: [0, 0, 3, 4, 4]
+    enc_patch_size: [128, 128, 128, 128, 128]
+    mlp_ratio: 3
+    rope_base: 10
+  neck_channels: [64, 48, 64, 96]
+  language:
+    base: HuggingFaceTB/SmolLM2-135M-Instruct
+    revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
+    layers: 8
+
+scenes: 5000
+stage0: {steps: 28000, optimizer: muon, learning_rate: 0.0025, weight_decay: 0.03, warmup_steps: 200, decay_share: 0.6}
+stage1: {steps: 10000, optimizer: muon, learning_rate: 0.001}
+stage2: {steps: 5000, learning_rate: 0.001, weight_decay: 0.01}

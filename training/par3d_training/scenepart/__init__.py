@@ -1,0 +1,1 @@
+"""A seeded generator of part-labelled tabletop scenes and their instructions."""

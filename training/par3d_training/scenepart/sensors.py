@@ -1,0 +1,158 @@
+"""What real depth cameras do to a perfect view. Transfer to real captures depends on this file."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from numba import njit
+from numpy.random import Generator
+from scipy import ndimage
+
+from par3d_training.scenepart.camera import FAR, Camera, View
+
+NO_PIECE = -1
+
+
+def sense(rng: Generator, view: View, camera: Camera) -> View:
+    """Degrade a view as one of the two kinds of camera would. Lost depth is NaN."""
+    pitch = float(np.linalg.norm(camera.target - camera.position)) / camera.focal
+    degrade = structured_light if rng.random() < 0.5 else active_stereo
+    depth, piece = degrade(rng, view, camera.focal, pitch)
+    holes = _blobs(rng, depth.shape, rng.uniform(0.003, 0.012) / pitch) > rng.uniform(1.9, 4.5)
+    depth[holes | (depth > FAR / 2) | (depth < 0.1)] = np.nan
+    return replace(view, depth=depth, piece=piece, rgb=_photograph(rng, view.rgb, pitch))
+
+
+def structured_light(rng: Generator, view: View, focal: float, pitch: float) -> tuple[np.ndarray, np.ndarray]:
+    """Kinect-like: ragged outlines, quantised disparity, lost edges and flying pixels."""
+    shape = view.depth.shape
+    jitter = rng.uniform(0.0003, 0.0016) / pitch
+    source = tuple(
+        np.clip(np.rint(index + jitter * _blobs(rng, shape, 0.003 / pitch)), 0, size - 1).astype(int)
+        for index, size in zip(np.indices(shape, sparse=True), shape, strict=True)
+    )
+    depth, piece, facing = view.depth[source], view.piece[source], view.facing[source]
+    if rng.random() < 0.5:  # the matching window fattens what is in front
+        nearest = ndimage.minimum_filter(depth, max(2, round(rng.uniform(0.002, 0.006) / pitch)))
+        depth = np.where(depth - nearest > 0.012, nearest, depth)
+    depth = _smooth(depth, rng.uniform(0.001, 0.003) / pitch, rng.uniform(0.006, 0.015))
+    piece = _relabel(depth, view.depth, view.piece, focal, pitch)
+    step = ndimage.maximum_filter(depth, 3) - ndimage.minimum_filter(depth, 3)
+    edge, chance = step > 0.02 * np.maximum(depth, 1), _blobs(rng, shape, 0.004 / pitch)
+    lost = (edge & (chance > rng.uniform(-1, 1.5))) | (facing < rng.uniform(0.05, 0.3) + 0.05 * chance)
+    lost |= _shadowed(depth, focal * rng.uniform(0.03, 0.09) * rng.choice([-1, 1]))
+    flying = edge & (rng.random(shape, np.float32) < rng.choice([0, 0, 0.15]))
+    depth[flying] = ndimage.uniform_filter(depth, 3)[flying]
+    piece[flying] = NO_PIECE
+    disparity = 1 / depth + rng.uniform(0.0004, 0.0018) * _blobs(rng, shape, rng.uniform(1, 3))
+    quantum = rng.uniform(0.001, 0.0035)
+    depth = 1 / np.maximum(np.rint(disparity / quantum) * quantum, 1 / FAR)
+    return np.where(lost, np.nan, depth).astype(np.float32), piece
+
+
+def active_stereo(rng: Generator, view: View, focal: float, pitch: float) -> tuple[np.ndarray, np.ndarray]:
+    """RealSense-like: small holes are closed, and depth is smooth and wavy."""
+    shape = view.depth.shape
+    depth = ndimage.grey_opening(view.depth, max(1, round(rng.uniform(0, 0.028) / pitch)))
+    patchy = _blobs(rng, shape, 0.03 / pitch) > rng.uniform(0, 2.5)
+    depth = np.where(patchy, view.depth, depth)
+    if rng.random() < 0.4:  # and thin things fade
+        faded = ndimage.grey_closing(depth, max(2, round(rng.uniform(0.002, 0.007) / pitch)))
+        depth = np.where(patchy, depth, faded)
+    depth = ndimage.minimum_filter(depth, max(1, round(rng.uniform(0, 0.006) / pitch)))
+    depth = _smooth(depth, rng.uniform(0.002, 0.009) / pitch, rng.uniform(0.015, 0.08))
+    piece = _relabel(depth, view.depth, view.piece, focal, pitch)
+    lost = _shadowed(depth, focal * rng.uniform(0.02, 0.06) * rng.choice([-1, 1]))
+    lost &= _blobs(rng, shape, 0.015 / pitch) > rng.uniform(-2, 0.7)
+    ripple = _blobs(rng, shape, rng.uniform(0.006, 0.022) / pitch) * rng.uniform(0.0006, 0.0035)
+    ripple += _blobs(rng, shape, 0.1 / pitch) * rng.uniform(0, 0.003)
+    depth = np.rint((depth + ripple * np.minimum(depth, 4) ** 2) * 1000) / 1000
+    return np.where(lost, np.nan, depth).astype(np.float32), piece
+
+
+def _photograph(rng: Generator, rgb: np.ndarray, pitch: float) -> np.ndarray:
+    """Exposure, white balance, noise, and a colour camera that is not quite registered."""
+    error = rng.choice([0.0015, 0.004, 0.012], p=(0.45, 0.45, 0.1)) / pitch
+    for axis in (0, 1):
+        index = np.arange(rgb.shape[axis]) + round(rng.normal(0, error))
+        rgb = rgb.take(index, axis, mode="clip")
+    grey = rgb @ np.full((3, 1), 1 / 3, np.float32)
+    rgb = grey + (rgb - grey) * np.float32(rng.uniform(0.7, 1.15))
+    gain = rng.uniform(0.62, 1.15) * np.exp(rng.normal(0, 0.05, 3))
+    noise = 1 + rng.uniform(0, 0.06) * _blobs(rng, rgb.shape[:2], rng.uniform(1, 20))
+    return np.clip(rgb * gain.astype(np.float32) * noise[..., None], 0, 1)
+
+
+def _blobs(rng: Generator, shape: tuple[int, ...], pixels: float) -> np.ndarray:
+    """Smooth noise with a deviation near one and features about `pixels` across."""
+    pixels = max(pixels, 1.0)
+    noise = rng.standard_normal([int(size / pixels) + 2 for size in shape], np.float32)
+    for axis, size in enumerate(shape):
+        below, fraction = np.divmod(np.arange(size, dtype=np.float32) / np.float32(pixels), 1)
+        weight = np.expand_dims(fraction * fraction * (3 - 2 * fraction), 1 - axis)
+        index = below.astype(int)
+        noise = noise.take(index, axis) * (1 - weight) + noise.take(index + 1, axis, mode="clip") * weight
+    return noise * np.float32(1.3)
+
+
+def _smooth(depth: np.ndarray, sigma: float, step: float) -> np.ndarray:
+    """Blur by `sigma` pixels, except across steps of more than about `step` metres."""
+    for _ in range(2):
+        depth = np.ascontiguousarray(_smooth_columns(depth, max(sigma, 0.3), step).T)
+    return depth
+
+
+@njit(cache=True, fastmath=True)
+def _smooth_columns(depth: np.ndarray, sigma: float, step: float) -> np.ndarray:
+    height, width = depth.shape
+    reach, scale = int(2 * sigma) + 1, np.float32(1 / step**2)
+    totals, weights = np.zeros_like(depth), np.zeros_like(depth)
+    for row in range(height):
+        for other in range(max(0, row - reach), min(height, row + reach + 1)):
+            near = np.float32(np.exp(-0.5 * ((other - row) / sigma) ** 2))
+            for column in range(width):
+                rise = depth[other, column] - depth[row, column]
+                weight = near * max(np.float32(1) - rise * rise * scale, np.float32(0))
+                totals[row, column] += weight * rise
+                weights[row, column] += weight
+    return depth + totals / weights
+
+
+@njit(cache=True)
+def _shadowed(depth: np.ndarray, focal_baseline: float) -> np.ndarray:
+    """Pixels that a second lens, one baseline to the side, cannot see."""
+    hidden = np.zeros(depth.shape, np.bool_)
+    for row in range(depth.shape[0]):
+        furthest = -np.inf
+        for step in range(depth.shape[1]):
+            column = step if focal_baseline > 0 else depth.shape[1] - 1 - step
+            seen_at = step + abs(focal_baseline) / depth[row, column]
+            hidden[row, column] = seen_at < furthest - 0.5
+            furthest = max(furthest, seen_at)
+    return hidden
+
+
+@njit(cache=True, fastmath=True)
+def _relabel(depth: np.ndarray, true_depth: np.ndarray, piece: np.ndarray, focal: float, pitch: float) -> np.ndarray:
+    """Labels follow the measured depth: a displaced point belongs to the surface it is nearest."""
+    height, width = depth.shape
+    labels, reach = piece.copy(), 0.016
+    stride = max(1, round(0.003 / pitch))
+    span = int(reach / pitch / stride) * stride
+    for row in range(height):
+        for column in range(width):
+            here = depth[row, column]
+            best = (here - true_depth[row, column]) ** 2
+            if best < 0.004**2:
+                continue
+            for r in range(row - span, row + span + 1, stride):
+                for c in range(column - span, column + span + 1, stride):
+                    if 0 <= r < height and 0 <= c < width:
+                        aside = ((r - row) ** 2 + (c - column) ** 2) * (here / focal) ** 2
+                        distance = aside + (here - true_depth[r, c]) ** 2
+                        if distance < best:
+                            best, labels[row, column] = distance, piece[r, c]
+            if best > reach**2:
+                labels[row, column] = NO_PIECE
+    return labels

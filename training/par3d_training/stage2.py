@@ -1,0 +1,116 @@
+"""Stage 2: instruction tuning through LoRA, over the frozen encoder and decoder (equation 10)."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cache, partial
+from random import Random
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from par3d_model.network.instances import Instances
+from par3d_model.network.par3d import Par3d
+from par3d_model.network.devices import fast_precision
+from par3d_training.checkpoints import fingerprint
+from par3d_training.detections import Detected, match_detections
+from par3d_training.encoded_scenes import EncodedScenes
+from par3d_training.losses import mask_loss
+from par3d_training.packing import IGNORED, Packed, pack
+from par3d_training.recipe import Recipe, Stage2
+from par3d_training.scenepart.facts import part_labels
+from par3d_training.scenepart.instructions import draw_instruction, rare_words
+from par3d_training.scenepart.references import Describer
+from par3d_training.trainer import Task
+
+_STATE_DROPOUT = 0.5  # or the LLM memorises scenes by their decoder states
+
+
+def task(network: Par3d, recipe: Recipe, scenes: EncodedScenes) -> Task:
+    network.decoder.requires_grad_(False)
+    if network.device.type == "cpu":  # the fused kernel's backward pass is slow there
+        network.language.llm.set_attn_implementation("eager")
+    unknown = rare_words(network.language.tokenizer.get_vocab())
+
+    @cache
+    def detected(index: int) -> Detected:
+        return match_detections(network, scenes[index])
+
+    def sample(step: int) -> list[tuple[Detected, Packed]]:
+        rng = Random(f"{recipe.seed} {step}")
+        batch = []
+        while len(batch) < recipe.stage2.scenes_per_step:
+            scene = detected(rng.randrange(len(scenes)))
+            if len(scene.facts) > 1 or rng.random() < 0.3:  # a bare scene teaches little
+                describer = Describer(rng, scene.facts, scene.coloured, unknown)
+                draw = partial(draw_instruction, describer)
+                length = recipe.stage2.tokens_per_scene
+                batch.append((scene, pack(network.language, len(scene.instances), draw, length)))
+        return batch
+
+    parameters = {
+        name: parameter
+        for name, parameter in network.named_parameters()
+        if parameter.requires_grad and not name.startswith("backbone.")
+    }
+    frozen = fingerprint([network.backbone, network.decoder])
+    return Task(parameters, sample, partial(_losses, network, recipe.stage2), frozen=frozen)
+
+
+def _losses(network: Par3d, stage: Stage2, batch: list[tuple[Detected, Packed]]) -> dict[str, Tensor]:
+    language, device = network.language, network.device
+    ids, positions, visible, labels = (
+        torch.stack([getattr(packed, name) for _, packed in batch]).to(device)
+        for name in ("ids", "positions", "visible", "labels")
+    )
+    shown = [_with_dropout(scene.instances) for scene, _ in batch]
+    embeddings = language.embed(ids)
+    for row, instances in enumerate(shown):
+        embeddings[row, 1 : 1 + len(instances)] = network.scene_tokens(instances)
+    blocked = torch.where(visible, 0.0, -1e9)[:, None].to(embeddings)
+    with fast_precision(device):
+        states = language.states(embeddings, attention_mask=blocked, position_ids=positions, use_cache=False)
+        labelled = labels != IGNORED
+        count = int(labelled.sum())
+        # A few fixed row counts, since a CPU compiles a kernel for each.
+        logits = language.logits(functional.pad(states[labelled], (0, 0, 0, -count % 16)))[:count]
+    instructions = sum(len(packed.instructions) for _, packed in batch)
+    text = functional.cross_entropy(logits, labels[labelled], reduction="sum") / instructions
+    masks = [
+        _mask_losses(network, scene, instances, packed, row.float())
+        for (scene, packed), instances, row in zip(batch, shown, states, strict=True)
+    ]
+    objects, parts = (torch.stack(each).sum() / instructions for each in zip(*masks, strict=True))
+    wrong = (logits.argmax(1) != labels[labelled]).sum() / instructions
+    total = text + stage.mask_weight * (objects + parts)
+    return {"loss": total, "text": text, "objects": objects, "parts": parts, "wrong_tokens": wrong}
+
+
+def _with_dropout(instances: Instances) -> Instances:
+    return replace(instances, states=functional.dropout(instances.states, _STATE_DROPOUT))
+
+
+def _mask_losses(
+    network: Par3d, scene: Detected, instances: Instances, packed: Packed, states: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Summed over the instructions, for [OBJ] and for [PART]."""
+    objects, parts = states.new_zeros(()), states.new_zeros(())
+    if not packed.object_places or not len(instances):
+        return objects, parts
+
+    def among(values: Tensor, wanted: list[list[int]]) -> Tensor:
+        return torch.stack([torch.isin(values, values.new_tensor(each)) for each in wanted]).float()
+
+    places = [*packed.object_places.values(), *packed.part_places.values()]
+    queries = network.segmentation_queries(states[places], instances)
+    object_queries, part_queries = queries.split([len(packed.object_places), len(packed.part_places)])
+    targets = among(scene.identity, [list(packed.instructions[each].targets) for each in packed.object_places])
+    logits = network.object_logits(object_queries, instances)
+    objects = functional.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
+    if packed.part_places:
+        asked = [packed.instructions[each] for each in packed.part_places]
+        logits = network.part_logits(part_queries, scene.features.float(), scene.beliefs.float())
+        targets = among(scene.part, [part_labels(each.part or "") for each in asked])
+        parts = mask_loss(logits, targets, among(scene.host, [list(each.targets) for each in asked])).sum()
+    return objects, parts

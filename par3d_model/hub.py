@@ -21,7 +21,9 @@ def local_folder(
 
     def fetch(offline: bool) -> Path:
         return Path(
-            snapshot_download(name, revision=revision, allow_patterns=files, local_files_only=offline)
+            snapshot_download(
+                name, revision=revision, allow_patterns=files, local_files_only=offline
+            )
         )
 
     with suppress(OSError, ValueError):

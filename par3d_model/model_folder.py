@@ -14,8 +14,8 @@ from torch import Tensor
 from par3d_model.config import ModelConfig
 from par3d_model.errors import ConfigError, ModelError
 from par3d_model.hub import local_folder
-from par3d_model.network.par3d import Par3d
 from par3d_model.network.devices import fast_dtype
+from par3d_model.network.par3d import Par3d
 from par3d_model.settings_files import read_settings
 
 BUNDLED = Path(__file__).parent / "weights" / "mini"

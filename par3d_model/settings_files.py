@@ -16,14 +16,20 @@ Kind = TypeVar("Kind", bound=Settings)
 
 def read_settings(kind: type[Kind], path: Path) -> Kind:
     try:
-        return kind.model_validate(yaml.safe_load(path.read_bytes()))
+        values = yaml.safe_load(path.read_bytes())
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except yaml.YAMLError as error:
         raise ConfigError(f"{path} is malformed: {error}") from error
+    return validated(kind, values, str(path))
+
+
+def validated(kind: type[Kind], values: object, source: str) -> Kind:
+    try:
+        return kind.model_validate(values)
     except ValidationError as error:
         faults = (
             f"{'.'.join(map(str, fault['loc'])) or 'the file'}: {fault['msg']}"
             for fault in error.errors()
         )
-        raise ConfigError(f"Correct these in {path}: {'; '.join(faults)}") from error
+        raise ConfigError(f"Correct these in {source}: {'; '.join(faults)}") from error

@@ -24,7 +24,9 @@ _FILES = ["*.safetensors", "config.json", "*.index.json", "tokenizer*", "special
 def load_base_llm(
     config: LanguageConfig, dtype: torch.dtype
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
-    folder = local_folder(config.base, config.revision, _FILES, needed=("config.json", "tokenizer*", "*.safetensors"))
+    folder = local_folder(
+        config.base, config.revision, _FILES, needed=("config.json", "tokenizer*", "*.safetensors")
+    )
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()  # it would list every layer that is left out on purpose
     logging.disable_progress_bar()

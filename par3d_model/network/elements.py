@@ -83,7 +83,11 @@ def encode(
     renumbered[index] = np.arange(len(index))
     neighbours = renumbered[scene.levels[0].neighbours[index]]
     groups = superpoints(
-        scene.voxels.centroids[index], scene.normals[index], neighbours, config.max_superpoints, cues
+        scene.voxels.centroids[index],
+        scene.normals[index],
+        neighbours,
+        config.max_superpoints,
+        cues,
     )
     superpoint = torch.from_numpy(groups).to(device, torch.long)
     columns = [features[kept].float(), beliefs, positions[kept], centres]

@@ -41,7 +41,9 @@ class LanguageModel(nn.Module):
     def __init__(self, config: LanguageConfig, dtype: torch.dtype) -> None:
         super().__init__()
         llm, self.tokenizer = load_base_llm(config, dtype)
-        adapter = LoraConfig(r=config.lora_rank, lora_alpha=config.lora_alpha, target_modules="all-linear")
+        adapter = LoraConfig(
+            r=config.lora_rank, lora_alpha=config.lora_alpha, target_modules="all-linear"
+        )
         self.llm: Any = LoraModel(llm, adapter, "default")
         for parameter in self.llm.parameters():
             if parameter.requires_grad:
@@ -83,7 +85,9 @@ class LanguageModel(nn.Module):
         ids = torch.as_tensor(ids, device=self.token_inputs.device)
         added = ids - self.first_grounding_id
         known = self.llm.get_input_embeddings()(torch.where(added < 0, ids, 0))
-        return torch.where(added[..., None] < 0, known, self.token_inputs[added.clamp(min=0)].to(known))
+        return torch.where(
+            added[..., None] < 0, known, self.token_inputs[added.clamp(min=0)].to(known)
+        )
 
     def states(self, embeddings: Tensor, **inputs: Any) -> Tensor:
         return self.llm.get_decoder()(inputs_embeds=embeddings, **inputs).last_hidden_state
@@ -95,7 +99,9 @@ class LanguageModel(nn.Module):
 
     def read_scene(self, scene_tokens: Tensor) -> Prefix:
         start, cache = self.embed([self.start_id]), DynamicCache()
-        self.states(torch.cat([start, scene_tokens.to(start)])[None], past_key_values=cache, use_cache=True)
+        self.states(
+            torch.cat([start, scene_tokens.to(start)])[None], past_key_values=cache, use_cache=True
+        )
         return [(layer.keys, layer.values) for layer in cache.layers]
 
     def generate(self, prefix: Prefix, command: str) -> Generated:

@@ -47,14 +47,18 @@ class Par3d(nn.Module):
         words = (*vocabulary.objects, *vocabulary.parts, *vocabulary.colours)
         beliefs = len(words) if config.neck_channels else 0
         self.backbone = Backbone(config)
-        self.decoder = QueryDecoder(config.decoder, self.backbone.width, beliefs, len(vocabulary.objects))
+        self.decoder = QueryDecoder(
+            config.decoder, self.backbone.width, beliefs, len(vocabulary.objects)
+        )
         self.language = LanguageModel(config.language, llm_dtype)
         with torch.no_grad():
             embedded = [self.language.embed(self.language.text_ids(f" {word}")) for word in words]
             table = torch.stack([each.float().mean(0) for each in embedded])
         described = width + len(words) + LAYOUT_CHANNELS
         self.projector = Projector(described, table - table.mean(0))
-        self.grounding = Grounding(self.language.width, width, described, self.backbone.width + beliefs)
+        self.grounding = Grounding(
+            self.language.width, width, described, self.backbone.width + beliefs
+        )
 
     @property
     def device(self) -> torch.device:

@@ -60,7 +60,9 @@ class DecoderLayer(nn.Module):
         )
         logits = query @ key.mT * key.shape[-1] ** -0.5
         if distances is not None:
-            logits = logits - functional.softplus(self.falloff_head(normed)).T[..., None] * distances
+            logits = (
+                logits - functional.softplus(self.falloff_head(normed)).T[..., None] * distances
+            )
         rows = rows + self.out((logits.softmax(-1) @ value).transpose(0, 1).flatten(1))
         return rows + self.feed_forward(rows)
 

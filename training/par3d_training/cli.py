@@ -16,6 +16,7 @@ def _parser() -> argparse.ArgumentParser:
     train = commands.add_parser("train", help="train or resume the stages of a recipe")
     export = commands.add_parser("export", help="write a run as a model folder")
     evaluate = commands.add_parser("evaluate", help="score a model on unseen generated scenes")
+    sample = commands.add_parser("sample", help="write a generated scene as a PLY file")
     for command in (train, export):
         command.add_argument("recipe", help="a YAML file, or a bundled recipe: mini")
         command.add_argument("--run", type=Path, required=True, help="the folder for checkpoints")
@@ -23,13 +24,19 @@ def _parser() -> argparse.ArgumentParser:
     for command in (train, evaluate):
         command.add_argument("--props", type=Path, help="a folder of .glb meshes for clutter")
     for command in (train, export, evaluate):
-        command.add_argument("--device", help="cpu, cuda or cuda:N; by default a GPU if there is one")
+        command.add_argument(
+            "--device", help="cpu, cuda or cuda:N; by default a GPU if there is one"
+        )
     train.add_argument("--stages", type=int, nargs="+", choices=(0, 1, 2), default=(0, 1, 2))
-    train.add_argument("--workers", type=int, default=1, help="processes that draw stage 0's scenes")
+    train.add_argument(
+        "--workers", type=int, default=1, help="processes that draw stage 0's scenes"
+    )
     export.add_argument("--out", type=Path, required=True, help="the model folder to write")
     evaluate.add_argument("--model", help="a model folder; by default the bundled model")
     evaluate.add_argument("--commands", type=int, default=1000, help="commands that have a target")
     evaluate.add_argument("--split", choices=("validation", "test"), default="test")
+    sample.add_argument("--out", type=Path, required=True, help="the file to write")
+    sample.add_argument("--seed", type=int, default=0)
     return parser
 
 
@@ -44,6 +51,9 @@ def main(argv: list[str] | None = None) -> int:
     except (Par3dError, OSError) as error:
         print(f"par3d-train: {error}", file=sys.stderr)
         return 2
+    except ModuleNotFoundError as error:
+        print(f"par3d-train: {error}. Install the [training] extra.", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         print("par3d-train: interrupted. The same command resumes.", file=sys.stderr)
         return 130
@@ -51,6 +61,12 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _run(args: argparse.Namespace) -> None:
+    if args.command == "sample":
+        from par3d_training.scenepart.sample import write_sample
+
+        write_sample(args.out, args.seed)
+        return
+
     import torch
 
     from par3d_model.network.devices import choose_device

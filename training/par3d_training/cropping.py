@@ -32,4 +32,6 @@ def without_most_background(rng: Generator, capture: Capture, size: float) -> Ca
         share = min(1.0, _BACKGROUND_PATCH_VOXELS * rng.uniform(0.4, 1.6) / len(voxels))
         keep |= voxels.to_points(distance <= np.quantile(distance, share))
     rgb = None if capture.rgb is None else capture.rgb[keep]
-    return replace(capture, xyz=xyz[keep], rgb=rgb, instance=capture.instance[keep], part=capture.part[keep])
+    return replace(
+        capture, xyz=xyz[keep], rgb=rgb, instance=capture.instance[keep], part=capture.part[keep]
+    )

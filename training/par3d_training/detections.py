@@ -59,8 +59,13 @@ def match_detections(network: Par3d, scene: EncodedScene) -> Detected:
     luck = torch.rand(len(subset), generator=torch.Generator().manual_seed(0)).to(network.device)
     subset = subset[torch.argsort(luck * crowding)[:_PART_ELEMENTS]]
     part = torch.where(scene.instance == host, scene.part, 0)
-    features, beliefs = scene.elements.features[subset].half(), scene.elements.beliefs[subset].half()
-    return Detected(instances, identity, facts, scene.coloured, features, beliefs, host[subset], part[subset])
+    features, beliefs = (
+        scene.elements.features[subset].half(),
+        scene.elements.beliefs[subset].half(),
+    )
+    return Detected(
+        instances, identity, facts, scene.coloured, features, beliefs, host[subset], part[subset]
+    )
 
 
 def _as_perceived(fact: Fact, words: Tensor) -> Fact | None:

@@ -56,7 +56,9 @@ class EncodedScenes:
         }
         instance, part, category = (each.to(device, torch.long) for each in stored["labels"])
         facts = [Fact(**fact) for fact in stored["facts"]]
-        return EncodedScene(Elements(**elements), instance, part, category, facts, stored["coloured"])
+        return EncodedScene(
+            Elements(**elements), instance, part, category, facts, stored["coloured"]
+        )
 
     def _encode(self, index: int) -> dict[str, object]:
         config, rng = self.recipe.model, scene_rng("train", index, self.recipe.seed)
@@ -67,16 +69,24 @@ class EncodedScenes:
                 capture = without_most_background(rng, capture, size)
             if not len(capture.xyz):
                 continue
-            voxels, coloured = voxelize(capture.xyz, size, config.voxels.budget), capture.rgb is not None
+            voxels, coloured = (
+                voxelize(capture.xyz, size, config.voxels.budget),
+                capture.rgb is not None,
+            )
             scene = encoder_input(voxels, capture.rgb, capture.viewpoint, config)
             elements, of_voxel = encode(self.network.backbone, scene, config.decoder, coloured)
             if (elements.superpoint >= 0).any():
                 break
-        labels = [majority(each, of_voxel, len(elements.volumes)) for each in voxel_targets(capture, voxels)]
+        labels = [
+            majority(each, of_voxel, len(elements.volumes))
+            for each in voxel_targets(capture, voxels)
+        ]
         halved = {"features": elements.features.half(), "beliefs": elements.beliefs.half()}
         return {
             "elements": vars(elements) | halved,
-            "labels": [torch.from_numpy(each.astype(np.int16)) for each in (*labels, capture.category)],
+            "labels": [
+                torch.from_numpy(each.astype(np.int16)) for each in (*labels, capture.category)
+            ],
             "facts": [asdict(fact) for fact in visible_facts(capture)],
             "coloured": coloured,
         }

@@ -10,7 +10,9 @@ from torch.nn import functional
 def mask_loss(logits: Tensor, targets: Tensor, weights: Tensor | None = None) -> Tensor:
     """Binary cross-entropy plus Dice for each row; zero `weights` leave elements out."""
     weights = torch.ones_like(logits) if weights is None else weights
-    entropy = functional.binary_cross_entropy_with_logits(logits, targets, weights, reduction="none")
+    entropy = functional.binary_cross_entropy_with_logits(
+        logits, targets, weights, reduction="none"
+    )
     predicted, targets = logits.sigmoid() * weights, targets * weights
     dice = 1 - (2 * (predicted * targets).sum(1) + 1) / (predicted.sum(1) + targets.sum(1) + 1)
     return entropy.sum(1) / weights.sum(1).clamp(min=1) + dice
@@ -24,7 +26,8 @@ def part_contrastive_loss(features: Tensor, parts: Tensor, temperature: float) -
     anchors = positives.any(1)
     similarity = features[anchors] @ features.T / temperature
     everything, same_part = (
-        similarity.masked_fill(~among[anchors], -torch.inf).logsumexp(1) for among in (others, positives)
+        similarity.masked_fill(~among[anchors], -torch.inf).logsumexp(1)
+        for among in (others, positives)
     )
     return (everything - same_part).sum() / anchors.sum().clamp(min=1)
 

@@ -45,7 +45,9 @@ class Optimizers:
         if hidden:
             views = [view for _, view in self.views]
             self.each.append(
-                torch.optim.Muon(views, weight_decay=decay, ns_steps=4, adjust_lr_fn="match_rms_adamw")
+                torch.optim.Muon(
+                    views, weight_decay=decay, ns_steps=4, adjust_lr_fn="match_rms_adamw"
+                )
             )
 
     def step(self, step: int) -> None:

@@ -31,7 +31,9 @@ class Packed:
     part_places: dict[int, int]
 
 
-def pack(language: LanguageModel, scene_tokens: int, draw: Callable[[], Instruction], length: int) -> Packed:
+def pack(
+    language: LanguageModel, scene_tokens: int, draw: Callable[[], Instruction], length: int
+) -> Packed:
     prefix = 1 + scene_tokens
     ids, labels = [language.start_id] * prefix, [IGNORED] * prefix
     positions, owners = list(range(prefix)), [0] * prefix
@@ -40,14 +42,19 @@ def pack(language: LanguageModel, scene_tokens: int, draw: Callable[[], Instruct
     misfits = 0
     while misfits < _TRIES_TO_FILL or not instructions:
         instruction = draw()
-        command, reply = language.command_ids(instruction.command), language.reply_ids(str(instruction.reply))
+        command, reply = (
+            language.command_ids(instruction.command),
+            language.reply_ids(str(instruction.reply)),
+        )
         tokens = command + reply[:-1]
         if len(ids) + len(tokens) > length:
             misfits += 1
             continue
         for offset, found in enumerate(places):
             if language.first_grounding_id + offset in tokens:
-                found[len(instructions)] = len(ids) + tokens.index(language.first_grounding_id + offset)
+                found[len(instructions)] = len(ids) + tokens.index(
+                    language.first_grounding_id + offset
+                )
         instructions.append(instruction)
         ids += tokens
         labels += [IGNORED] * (len(command) - 1) + reply
@@ -59,4 +66,11 @@ def pack(language: LanguageModel, scene_tokens: int, draw: Callable[[], Instruct
 
     owner = filled(owners, -1)
     visible = ((owner == 0) | (owner == owner[:, None])).tril()
-    return Packed(instructions, filled(ids, language.end_id), filled(positions, 0), visible, filled(labels, IGNORED), *places)
+    return Packed(
+        instructions,
+        filled(ids, language.end_id),
+        filled(positions, 0),
+        visible,
+        filled(labels, IGNORED),
+        *places,
+    )

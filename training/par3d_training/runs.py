@@ -9,8 +9,8 @@ import torch
 
 from par3d_model.errors import ConfigError
 from par3d_model.model_folder import find_model, read_weights, save_model, set_weights
-from par3d_model.network.par3d import Par3d
 from par3d_model.network.devices import fast_dtype
+from par3d_model.network.par3d import Par3d
 from par3d_training import checkpoints, stage0, stage1, stage2
 from par3d_training.encoded_scenes import EncodedScenes
 from par3d_training.recipe import Recipe

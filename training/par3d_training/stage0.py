@@ -100,9 +100,14 @@ def _side_by_side(samples: list[Sample], recipe: Recipe) -> Sample:
     gap = 2 << len(recipe.model.encoder.enc_depths)
     cells, positions, start = [], [], 0
     for sample in samples:
-        level, scale = sample.scene.levels[0], sample.scene.voxels.size * recipe.model.voxels.coordinate_scale
+        level, scale = (
+            sample.scene.levels[0],
+            sample.scene.voxels.size * recipe.model.voxels.coordinate_scale,
+        )
         cells.append(level.cells + np.array([start, 0, 0], np.int32))
-        positions.append(level.positions - level.positions.min(axis=0) + np.float32([start * scale, 0, 0]))
+        positions.append(
+            level.positions - level.positions.min(axis=0) + np.float32([start * scale, 0, 0])
+        )
         start += int(level.cells[:, 0].max()) + gap
     levels = build_pyramid(np.concatenate(cells), np.concatenate(positions), recipe.model.encoder)
     features = np.concatenate([sample.scene.features for sample in samples])
@@ -128,7 +133,9 @@ def _losses(backbone: Backbone, sample: Sample) -> dict[str, Tensor]:
 
     def entropy(logits: Tensor, target: Tensor) -> Tensor:
         # Classes first: the CPU's softmax is vectorised along the last axis.
-        each = functional.cross_entropy(logits.T[None], target[None], ignore_index=-1, reduction="none")
+        each = functional.cross_entropy(
+            logits.T[None], target[None], ignore_index=-1, reduction="none"
+        )
         return each[0] @ weight
 
     # Whether an unnamed thing has a handle is not labelled.

@@ -52,13 +52,22 @@ def _losses(decoder: QueryDecoder, stage: Stage1, scene: EncodedScene) -> dict[s
 
     on_things = torch.nonzero(instance)[:, 0]
     subset = torch.randperm(len(scene.instance), device=instance.device)[:_MASK_ELEMENTS]
-    some = Elements(**{name: each if name == "viewpoint" else each[subset] for name, each in vars(elements).items()})
+    some = Elements(
+        **{
+            name: each if name == "viewpoint" else each[subset]
+            for name, each in vars(elements).items()
+        }
+    )
     logits = decoder.masks(queries, on_things, some)
     targets = instance[on_things, None] == scene.instance[subset]
     overlap = ((logits > 0) & targets).sum(1) / ((logits > 0) | targets).sum(1).clamp(min=1)
-    quality = functional.binary_cross_entropy_with_logits(queries.quality[on_things], overlap, reduction="none")
+    quality = functional.binary_cross_entropy_with_logits(
+        queries.quality[on_things], overlap, reduction="none"
+    )
 
-    part_masks = torch.where(instance > 0, instance * len(PARTS) + _commonest(elements, scene.part), -1)
+    part_masks = torch.where(
+        instance > 0, instance * len(PARTS) + _commonest(elements, scene.part), -1
+    )
     losses = {
         "classes": classes @ weights,
         "masks": mask_loss(logits, targets.float()) @ weights[on_things],
@@ -67,5 +76,9 @@ def _losses(decoder: QueryDecoder, stage: Stage1, scene: EncodedScene) -> dict[s
         "preservation": preservation_loss(decoder.to_encoder(queries.states), queries.encoded),
     }
     instances = 0.5 * losses["classes"] + losses["masks"] + 0.3 * losses["quality"]
-    total = instances + stage.contrastive_weight * losses["contrastive"] + stage.preservation_weight * losses["preservation"]
+    total = (
+        instances
+        + stage.contrastive_weight * losses["contrastive"]
+        + stage.preservation_weight * losses["preservation"]
+    )
     return {"loss": total, **losses}

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from par3d_model.network.devices import fast_precision
 from par3d_model.network.instances import Instances
 from par3d_model.network.par3d import Par3d
-from par3d_model.network.devices import fast_precision
 from par3d_training.checkpoints import fingerprint
 from par3d_training.detections import Detected, match_detections
 from par3d_training.encoded_scenes import EncodedScenes
@@ -58,7 +58,9 @@ def task(network: Par3d, recipe: Recipe, scenes: EncodedScenes) -> Task:
     return Task(parameters, sample, partial(_losses, network, recipe.stage2), frozen=frozen)
 
 
-def _losses(network: Par3d, stage: Stage2, batch: list[tuple[Detected, Packed]]) -> dict[str, Tensor]:
+def _losses(
+    network: Par3d, stage: Stage2, batch: list[tuple[Detected, Packed]]
+) -> dict[str, Tensor]:
     language, device = network.language, network.device
     ids, positions, visible, labels = (
         torch.stack([getattr(packed, name) for _, packed in batch]).to(device)
@@ -70,7 +72,9 @@ def _losses(network: Par3d, stage: Stage2, batch: list[tuple[Detected, Packed]])
         embeddings[row, 1 : 1 + len(instances)] = network.scene_tokens(instances)
     blocked = torch.where(visible, 0.0, -1e9)[:, None].to(embeddings)
     with fast_precision(device):
-        states = language.states(embeddings, attention_mask=blocked, position_ids=positions, use_cache=False)
+        states = language.states(
+            embeddings, attention_mask=blocked, position_ids=positions, use_cache=False
+        )
         labelled = labels != IGNORED
         count = int(labelled.sum())
         # A few fixed row counts, since a CPU compiles a kernel for each.
@@ -104,13 +108,19 @@ def _mask_losses(
 
     places = [*packed.object_places.values(), *packed.part_places.values()]
     queries = network.segmentation_queries(states[places], instances)
-    object_queries, part_queries = queries.split([len(packed.object_places), len(packed.part_places)])
-    targets = among(scene.identity, [list(packed.instructions[each].targets) for each in packed.object_places])
+    object_queries, part_queries = queries.split(
+        [len(packed.object_places), len(packed.part_places)]
+    )
+    targets = among(
+        scene.identity, [list(packed.instructions[each].targets) for each in packed.object_places]
+    )
     logits = network.object_logits(object_queries, instances)
     objects = functional.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
     if packed.part_places:
         asked = [packed.instructions[each] for each in packed.part_places]
         logits = network.part_logits(part_queries, scene.features.float(), scene.beliefs.float())
         targets = among(scene.part, [part_labels(each.part or "") for each in asked])
-        parts = mask_loss(logits, targets, among(scene.host, [list(each.targets) for each in asked])).sum()
+        parts = mask_loss(
+            logits, targets, among(scene.host, [list(each.targets) for each in asked])
+        ).sum()
     return objects, parts

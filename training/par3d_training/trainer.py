@@ -53,7 +53,7 @@ def _unchanged(sample: Any) -> Any:
 
 
 def train(task: Task, schedule: Schedule, folder: Path, seed: int, workers: int) -> None:
-    """Train to the end of the schedule. If the folder has a checkpoint, `task` holds its weights."""
+    """Train to the end of the schedule. `task` holds the weights of any checkpoint in `folder`."""
     optimizers = Optimizers(task.parameters, schedule)
     done = _resume(optimizers, folder / CHECKPOINT)
     steps = range(done, schedule.steps)

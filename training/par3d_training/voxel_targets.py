@@ -11,7 +11,9 @@ from par3d_training.scenepart.scenes import Capture
 def majority(labels: np.ndarray, group: np.ndarray, count: int) -> np.ndarray:
     """The commonest label in each of `count` groups, leaving out group -1."""
     kinds, kept = int(labels.max(initial=0)) + 1, group >= 0
-    votes = np.bincount(group[kept].astype(np.int64) * kinds + labels[kept], minlength=count * kinds)
+    votes = np.bincount(
+        group[kept].astype(np.int64) * kinds + labels[kept], minlength=count * kinds
+    )
     return votes.reshape(count, kinds).argmax(axis=1)
 
 

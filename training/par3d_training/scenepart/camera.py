@@ -59,11 +59,17 @@ FAR = 20.0
 class Renderer:
     def __init__(self, things: list[Thing]) -> None:
         pieces = [piece for thing in things for piece in thing.pieces]
-        self.materials = np.stack([thing.materials[piece.paint] for thing in things for piece in thing.pieces])
+        self.materials = np.stack(
+            [thing.materials[piece.paint] for thing in things for piece in thing.pieces]
+        )
         starts = np.cumsum([0, *(len(piece.vertices) for piece in pieces)])
         vertices = np.concatenate([piece.vertices for piece in pieces]).astype(np.float32)
-        faces = np.concatenate([piece.faces + start for piece, start in zip(pieces, starts, strict=False)])
-        self.piece_of_face = np.repeat(np.arange(len(pieces)), [len(piece.faces) for piece in pieces])
+        faces = np.concatenate(
+            [piece.faces + start for piece, start in zip(pieces, starts, strict=False)]
+        )
+        self.piece_of_face = np.repeat(
+            np.arange(len(pieces)), [len(piece.faces) for piece in pieces]
+        )
         self.scene = rtcore_scene.EmbreeScene()
         mesh_construction.TriangleMesh(self.scene, vertices, faces.astype(np.int32))
 
@@ -83,10 +89,15 @@ class Renderer:
         light = self._light(rng, points.reshape(*shape, 3), normals.reshape(*shape, 3))
         rgb = albedo(points, piece, self.materials).reshape(*shape, 3) * light[..., None]
         shine = np.abs(facing).reshape(shape) ** 32 * np.float32(rng.uniform(0, 0.3))
-        return View(depth.reshape(shape), piece.reshape(shape), np.abs(facing).reshape(shape), rgb + shine[..., None])
+        return View(
+            depth.reshape(shape),
+            piece.reshape(shape),
+            np.abs(facing).reshape(shape),
+            rgb + shine[..., None],
+        )
 
     def _light(self, rng: Generator, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
-        """Ambient light and one lamp, whose soft shadows are cast at a quarter of the resolution."""
+        """Ambient light and one lamp, whose soft shadows are cast at quarter resolution."""
         lamp = rng.normal((0, -0.4, 1.2), (0.6, 0.6, 0.2)).astype(np.float32)
         lamp /= np.linalg.norm(lamp)
         starts = (points[::4, ::4] + 0.002 * normals[::4, ::4]).reshape(-1, 3)

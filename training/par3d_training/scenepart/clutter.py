@@ -61,10 +61,22 @@ def unnamed(rng: Generator, props: list[Piece]) -> list[Piece]:
         return [block(rng.uniform(0.13, 0.27), rng.uniform(0.08, 0.2), rng.uniform(0.006, 0.024))]
     if style == "plate":
         radius = rng.uniform(0.07, 0.13)
-        return [lathe([(radius * 0.6, 0), (radius, rng.uniform(0.01, 0.022)), (radius * 0.6, 0.005), (0, 0.005)])]
+        return [
+            lathe(
+                [
+                    (radius * 0.6, 0),
+                    (radius, rng.uniform(0.01, 0.022)),
+                    (radius * 0.6, 0.005),
+                    (0, 0.005),
+                ]
+            )
+        ]
     if style == "pen":
         radius, length = rng.uniform(0.004, 0.013), rng.uniform(0.06, 0.13)
-        pen = [cylinder(radius, 0, length), cylinder(radius * 1.1, length, length * 1.4, paint="accent")]
+        pen = [
+            cylinder(radius, 0, length),
+            cylinder(radius * 1.1, length, length * 1.4, paint="accent"),
+        ]
         return pen if rng.random() < 0.2 else [piece.moved(turn("y", np.pi / 2)) for piece in pen]
     if style == "ball":
         return [_lump(rng, rng.uniform(0.02, 0.06), 2.0)]
@@ -79,7 +91,9 @@ def unnamed(rng: Generator, props: list[Piece]) -> list[Piece]:
 
 def _lump(rng: Generator, radius: float, squareness: float) -> Piece:
     angle = np.linspace(0, np.pi, 9)
-    profile = np.stack([np.abs(np.sin(angle)) ** (2 / squareness), -np.cos(angle) * rng.uniform(0.6, 1.4)], 1)
+    profile = np.stack(
+        [np.abs(np.sin(angle)) ** (2 / squareness), -np.cos(angle) * rng.uniform(0.6, 1.4)], 1
+    )
     return lathe(profile * radius, depth=rng.uniform(0.6, 1.2), squareness=squareness)
 
 
@@ -93,16 +107,27 @@ def furniture(rng: Generator, props: list[Piece]) -> list[Piece]:
         pieces = [block(x, y, z)]
         half, out = rng.uniform(0.03, 0.15), rng.uniform(0.02, 0.04)
         for height in np.arange(0.12, z, rng.uniform(0.15, 0.3)):
-            pull = sweep([(-half, 0), (-half, out), (half, out), (half, 0)], 0.012, 0.012, paint="metal")
-            pieces += [pull.moved(turn("x", side * np.pi / 2), (0, -side * y / 2, height)) for side in (1, -1)]
+            pull = sweep(
+                [(-half, 0), (-half, out), (half, out), (half, 0)], 0.012, 0.012, paint="metal"
+            )
+            pieces += [
+                pull.moved(turn("x", side * np.pi / 2), (0, -side * y / 2, height))
+                for side in (1, -1)
+            ]
         return pieces
     leg, seat = rng.uniform(0.01, 0.03), rng.uniform(0.02, 0.09)
     pieces = [block(x, y, seat).moved(offset=(0, 0, z * 0.7))]
     if rng.random() < 0.6:
-        pieces.append(block(x, seat, rng.uniform(0.15, 0.45)).moved(offset=(0, y / 2, z * 0.7 + rng.uniform(0, 0.2))))
+        pieces.append(
+            block(x, seat, rng.uniform(0.15, 0.45)).moved(
+                offset=(0, y / 2, z * 0.7 + rng.uniform(0, 0.2))
+            )
+        )
     if style < 0.7:
         corners = [(a * (x / 2 - leg), b * (y / 2 - leg), 0) for a in (-1, 1) for b in (-1, 1)]
-        return pieces + [cylinder(leg, 0, z * 0.7, paint="accent").moved(offset=at) for at in corners]
+        return pieces + [
+            cylinder(leg, 0, z * 0.7, paint="accent").moved(offset=at) for at in corners
+        ]
     spoke = [
         sweep([(0, 0.13), (0.3, 0.08)], 0.035, 0.04, paint="dark"),
         _lump(rng, 0.028, 3).moved(offset=(0.29, 0, 0.03)),

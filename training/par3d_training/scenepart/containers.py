@@ -10,7 +10,9 @@ from par3d_training.scenepart.meshes import Piece, block, cylinder, lathe, prism
 _RIM_HEIGHT = 0.012
 
 
-def _open_vessel(rng: Generator, radius: np.ndarray, height: np.ndarray, **shape: float) -> list[Piece]:
+def _open_vessel(
+    rng: Generator, radius: np.ndarray, height: np.ndarray, **shape: float
+) -> list[Piece]:
     """A thin wall along an outer profile, whose top band is the rim."""
     wall, top = rng.uniform(0.002, 0.006), height[-1]
     along = np.append(0, np.cumsum(np.hypot(np.diff(radius), np.diff(height))))
@@ -29,7 +31,9 @@ def _open_vessel(rng: Generator, radius: np.ndarray, height: np.ndarray, **shape
     return pieces
 
 
-def _loop(rng: Generator, lower: tuple[float, float], upper: tuple[float, float], reach: float) -> np.ndarray:
+def _loop(
+    rng: Generator, lower: tuple[float, float], upper: tuple[float, float], reach: float
+) -> np.ndarray:
     """A handle's path between two (x, z) points on a wall: a C, a D or an ear."""
     angle = np.linspace(-np.pi / 2, np.pi / 2, 13)
     power = rng.uniform(0.45, 1.1)
@@ -44,7 +48,10 @@ def mug(rng: Generator) -> list[Piece]:
     handled = rng.random() < 0.8
     top = rng.uniform(0.033, 0.054) if handled else rng.uniform(0.03, 0.046)
     tall = float(np.clip(top * rng.uniform(1.6, 3.0 if handled else 3.3), 0.06, 0.145))
-    foot = rng.choice([rng.uniform(0.92, 1.08), rng.uniform(0.58, 0.92)], p=(0.55, 0.45) if handled else (0.2, 0.8))
+    foot = rng.choice(
+        [rng.uniform(0.92, 1.08), rng.uniform(0.58, 0.92)],
+        p=(0.55, 0.45) if handled else (0.2, 0.8),
+    )
     t = np.linspace(0, 1, 10)
     radius = top * (foot + (1 - foot) * (1 - (1 - t) ** rng.choice([1, 1, 2, 3.5])))
     radius += top * rng.choice([0, rng.uniform(-0.08, 0.16)]) * np.sin(np.pi * t)
@@ -65,7 +72,9 @@ def bowl(rng: Generator) -> list[Piece]:
     top = rng.uniform(0.058, 0.125)
     tall = min(top * rng.uniform(0.5, 1.0), 0.11)
     t, foot = np.linspace(0, 1, 12) ** 1.5, rng.uniform(0.3, 0.6)
-    radius = top * (foot + (1 - foot) * (1 - (1 - t) ** rng.uniform(1.1, 2.6)) ** rng.uniform(0.6, 1))
+    radius = top * (
+        foot + (1 - foot) * (1 - (1 - t) ** rng.uniform(1.1, 2.6)) ** rng.uniform(0.6, 1)
+    )
     radius[-1] += rng.choice([0, 0, rng.uniform(0, 0.01)])
     return _open_vessel(rng, radius, t * tall, squareness=rng.choice([2] * 9 + [3.5]))
 
@@ -80,7 +89,9 @@ def pan(rng: Generator) -> list[Piece]:
     length = rng.uniform(0.12, 0.21)
     rise = rng.uniform(0, 0.3) * length * t ** rng.uniform(0.5, 1.2)
     path = np.stack([top - 0.003 + t * length, tall - 0.012 + rise], 1)
-    width = rng.uniform(0.018, 0.034) * np.interp(t, (0, 0.4, 1), (rng.uniform(0.5, 1.1), 1, rng.uniform(0.8, 1.2)))
+    width = rng.uniform(0.018, 0.034) * np.interp(
+        t, (0, 0.4, 1), (rng.uniform(0.5, 1.1), 1, rng.uniform(0.8, 1.2))
+    )
     paint = str(rng.choice(["dark", "metal", "main", "accent"]))
     return [*pieces, sweep(path, rng.uniform(0.006, 0.022), width, "handle", paint, squareness=3)]
 
@@ -98,7 +109,11 @@ def bottle(rng: Generator) -> list[Piece]:
     wall = radius * (1 + rng.uniform(-0.14, 0.1) * np.sin(np.pi * t * rng.choice([0, 1, 2])))
     wall *= 1 + rng.uniform(-0.05, 0.12) * (t - 1)
     taper = mouth + (radius - mouth) * (1 - t[1:] ** rng.uniform(1, 3)) ** rng.uniform(0.6, 1.3)
-    profile = [(0, 0), *zip(wall, t * trunk, strict=True), *zip(taper, trunk + t[1:] * shoulder, strict=True)]
+    profile = [
+        (0, 0),
+        *zip(wall, t * trunk, strict=True),
+        *zip(taper, trunk + t[1:] * shoulder, strict=True),
+    ]
     depths = np.append(np.full(8, depth), depth + (1 - depth) * t[1:] ** 3)
     squareness = 2.0 if depth == 1 and rng.random() < 0.85 else rng.uniform(2, 4)
     base, top = trunk + shoulder, trunk + shoulder + neck
@@ -127,7 +142,13 @@ def can(rng: Generator) -> list[Piece]:
     oblong = rng.random() < 0.13 and tall < 0.1
     shape = {"depth": rng.uniform(0.55, 0.75), "squareness": 5.0} if oblong else {}
     lip, sunk = radius * rng.choice([1.0, 1.03, 0.85]), tall - rng.uniform(0, 0.005)
-    wall = [(0, 0), (min(lip, radius), 0), (radius, 0.008), (radius, tall - 0.012), (lip, tall - 0.002)]
+    wall = [
+        (0, 0),
+        (min(lip, radius), 0),
+        (radius, 0.008),
+        (radius, tall - 0.012),
+        (lip, tall - 0.002),
+    ]
     lid = [wall[-1], (lip, tall), (lip - 0.002, tall), (lip - 0.003, sunk), (0, sunk)]
     paint = str(rng.choice(["metal", "metal", "accent", "main"]))
     return [lathe(wall, **shape), lathe(lid, "lid", paint, **shape)]
@@ -143,5 +164,7 @@ def box(rng: Generator) -> list[Piece]:
     sizes = rng.uniform(0.08, 0.27), rng.uniform(0.05, 0.18), rng.uniform(0.025, 0.085)
     x, y, z = rng.permutation(sizes) if rng.random() < 0.6 else sizes
     if style < 0.22 and min(x, y) > 0.07:
-        return [prism([(x, y, 0), (x, y, z), (x - 0.006, y - 0.006, z), (x - 0.006, y - 0.006, 0.004)])]
+        return [
+            prism([(x, y, 0), (x, y, z), (x - 0.006, y - 0.006, z), (x - 0.006, y - 0.006, 0.004)])
+        ]
     return [block(x, y, z)]

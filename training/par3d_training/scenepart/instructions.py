@@ -29,7 +29,9 @@ def draw_instruction(describer: Describer) -> Instruction:
         with suppress(UnclearError):
             instruction = describer.rng.choices(kinds, weights)[0](describer)
             command = " ".join(instruction.command.split()).replace(" ,", ",").replace(" ?", "?")
-            return replace(instruction, command=command.rstrip("?") if describer.chance(0.3) else command)
+            return replace(
+                instruction, command=command.rstrip("?") if describer.chance(0.3) else command
+            )
 
 
 def rare_words(vocabulary: Iterable[str]) -> list[str]:
@@ -41,13 +43,17 @@ def rare_words(vocabulary: Iterable[str]) -> list[str]:
     return sorted(words - used)
 
 
-def _grounded(command: str, intent: Intent, reference: Reference, *, single: bool, avoids: bool = False) -> Instruction:
+def _grounded(
+    command: str, intent: Intent, reference: Reference, *, single: bool, avoids: bool = False
+) -> Instruction:
     if not reference.fits:
         return Instruction(command, Reply(Intent.ABSENT))
     if single and len(reference.fits) > 1:
         intent, avoids = Intent.AMBIGUOUS, False
     targets = tuple(fact.instance for fact in reference.fits)
-    return Instruction(command, Reply(intent, reference.part is not None, avoids), targets, reference.part)
+    return Instruction(
+        command, Reply(intent, reference.part is not None, avoids), targets, reference.part
+    )
 
 
 def _answered(command: str, answer: str) -> Instruction:
@@ -63,7 +69,9 @@ def _indefinite(phrase: str) -> str:
 
 
 def _definite(describer: Describer, phrase: str) -> str:
-    return f"{describer.rng.choices(('the', 'that', 'my', 'this', ''), (30, 2, 1, 1, 2))[0]} {phrase}"
+    return (
+        f"{describer.rng.choices(('the', 'that', 'my', 'this', ''), (30, 2, 1, 1, 2))[0]} {phrase}"
+    )
 
 
 def _with_part(describer: Describer, thing: str, reference: Reference) -> str:
@@ -71,7 +79,9 @@ def _with_part(describer: Describer, thing: str, reference: Reference) -> str:
         return thing
     # "The mug on the left's handle" is not English.
     is_long = re.search(r" (on|to|in|at|of|that|which|from|over|the) ", reference.phrase)
-    form = describer.rng.choice([each for each in wording.PART_OF if not is_long or each.startswith("the")])
+    form = describer.rng.choice(
+        [each for each in wording.PART_OF if not is_long or each.startswith("the")]
+    )
     return form.format(thing=thing, part=reference.part_name)
 
 
@@ -84,7 +94,8 @@ def _polite(describer: Describer, command: str) -> str:
 def _grasp_words(describer: Describer, thing: str, reference: Reference) -> str:
     verb = describer.rng.choice(wording.GRASP)
     if reference.part is not None and describer.chance(0.4):
-        return f"{verb.format(thing)} {describer.rng.choice(wording.BY_PART).format(reference.part_name)}"
+        by_part = describer.rng.choice(wording.BY_PART).format(reference.part_name)
+        return f"{verb.format(thing)} {by_part}"
     return verb.format(_with_part(describer, thing, reference))
 
 
@@ -96,7 +107,9 @@ def _by_handle(reference: Reference) -> Reference:
 def _grasp(describer: Describer) -> Instruction:
     reference, takes_any = _reference(describer, describer.chance(0.52)), describer.chance(0.1)
     if takes_any:
-        thing = _indefinite(reference.phrase) if describer.chance(0.7) else f"any {reference.phrase}"
+        thing = (
+            _indefinite(reference.phrase) if describer.chance(0.7) else f"any {reference.phrase}"
+        )
     else:
         thing = _definite(describer, reference.phrase)
     command = _grasp_words(describer, thing, reference)
@@ -136,10 +149,18 @@ def _several(describer: Describer) -> Instruction:
 
 
 def _part_alone(describer: Describer) -> Instruction:
-    part, grasps = describer.rng.choice(("handle", "handle", "cap", "blade", "rim")), describer.chance(0.6)
+    part, grasps = (
+        describer.rng.choice(("handle", "handle", "cap", "blade", "rim")),
+        describer.chance(0.6),
+    )
     fits = tuple(fact for fact in describer.facts if part in fact.parts)
     command = describer.rng.choice(wording.GRASP if grasps else wording.SHOW).format(f"the {part}")
-    return _grounded(command, Intent.GRASP if grasps else Intent.SHOW, Reference("", fits, None, part), single=True)
+    return _grounded(
+        command,
+        Intent.GRASP if grasps else Intent.SHOW,
+        Reference("", fits, None, part),
+        single=True,
+    )
 
 
 def _where_to_hold(describer: Describer) -> Instruction:
@@ -157,9 +178,16 @@ def _not_a_request(describer: Describer) -> Instruction:
         form = describer.rng.choice(wording.FORBID if style < 0.4 else wording.WONDER)
         command = form.format(_grasp_words(describer, thing, reference))
     elif style < 0.78:
-        command = _polite(describer, describer.rng.choice(wording.OTHER_ACTIONS).format(_with_part(describer, thing, reference)))
+        command = _polite(
+            describer,
+            describer.rng.choice(wording.OTHER_ACTIONS).format(
+                _with_part(describer, thing, reference)
+            ),
+        )
     elif style < 0.88:  # a verb that the model does not know
-        command = _polite(describer, f"{describer.unknown_noun()} {_with_part(describer, thing, reference)}")
+        command = _polite(
+            describer, f"{describer.unknown_noun()} {_with_part(describer, thing, reference)}"
+        )
     else:
         command = describer.rng.choice(wording.CHATTER)
     return _answered(command, wording.DECLINE)
@@ -173,7 +201,11 @@ def _unnamed(describer: Describer) -> Instruction:
 def _question(describer: Describer) -> Instruction:
     style = describer.rng.random()
     if style < 0.4:
-        reference = describer.unknown(False) if describer.chance(0.15) else describer.known(False, qualified=False)
+        reference = (
+            describer.unknown(False)
+            if describer.chance(0.15)
+            else describer.known(False, qualified=False)
+        )
         command = describer.rng.choice(wording.IS_THERE).format(_indefinite(reference.phrase))
         return _answered(command, "yes" if reference.fits else "no")
     if style < 0.65:

@@ -82,9 +82,13 @@ class _Table:
                 spot = self.platforms[rng.integers(len(self.platforms))].copy()
                 spot[:2] += rng.normal(0, 0.012, 2)
             else:
-                spot = np.append(rng.uniform(-self.radius, self.radius, 2) * min(1, 0.5 + attempt / 10), 0)
+                spot = np.append(
+                    rng.uniform(-self.radius, self.radius, 2) * min(1, 0.5 + attempt / 10), 0
+                )
             yaw = turn("z", rng.uniform(0, 2 * np.pi))
-            cells = tuple(((footprint @ yaw[:2, :2].T + spot[:2]) / _CELL + self.middle).astype(int).T)
+            cells = tuple(
+                ((footprint @ yaw[:2, :2].T + spot[:2]) / _CELL + self.middle).astype(int).T
+            )
             if self.heights[cells].max() <= spot[2] + 1e-6:
                 self.heights[cells] = spot[2] + tall
                 if _is_flat_topped(pieces, tall) and spot[2] + tall < 0.2:
@@ -95,7 +99,9 @@ class _Table:
     @staticmethod
     def _footprint(piece: Piece, gap: float) -> np.ndarray:
         low, high = bounds([piece])
-        x, y = (np.arange(low[axis] - gap, high[axis] + gap + 0.003, _CELL * 0.7) for axis in (0, 1))
+        x, y = (
+            np.arange(low[axis] - gap, high[axis] + gap + 0.003, _CELL * 0.7) for axis in (0, 1)
+        )
         return np.stack([np.repeat(x, len(y)), np.tile(y, len(x))], 1)
 
 
@@ -134,16 +140,25 @@ def surroundings(rng: Generator, radius: float, furniture: int, props: Path | No
     half = radius + 0.1 + rng.exponential(0.2, 2)
     if drop:
         top = block(*(2 * half), 0.03).moved(offset=(0, 0, -0.03))
-        corners = [(a * (half[0] - 0.06), b * (half[1] - 0.06), -drop) for a in (-1, 1) for b in (-1, 1)]
+        corners = [
+            (a * (half[0] - 0.06), b * (half[1] - 0.06), -drop) for a in (-1, 1) for b in (-1, 1)
+        ]
         groups.append([top, *(block(0.05, 0.05, drop - 0.03).moved(offset=at) for at in corners)])
     if rng.random() < 0.25:
         mat = block(*rng.uniform(0.15, 0.45, 2), 0.0006)
         groups.append([mat.moved(turn("z", rng.uniform(0, 3)), (*rng.normal(0, radius / 2, 2), 0))])
     if rng.random() < 0.6:  # cameras stand on the -y side
-        groups.append([block(10, 0.05, 3).moved(offset=(0, half[1] + 0.03 + rng.exponential(0.8), -drop))])
+        groups.append(
+            [block(10, 0.05, 3).moved(offset=(0, half[1] + 0.03 + rng.exponential(0.8), -drop))]
+        )
     for _ in range(furniture):
         bearing, distance = rng.uniform(0.1, 3.0), half.max() + rng.uniform(0.7, 2.0)
         spot = (distance * np.cos(bearing), distance * np.sin(bearing), -drop)
         yaw = turn("z", rng.uniform(0, 2 * np.pi))
-        groups.append([piece.moved(yaw, spot) for piece in clutter.furniture(rng, clutter.load_props(props)[1])])
+        groups.append(
+            [
+                piece.moved(yaw, spot)
+                for piece in clutter.furniture(rng, clutter.load_props(props)[1])
+            ]
+        )
     return [Thing("background", "grey", pieces, surrounding_materials(rng)) for pieces in groups]

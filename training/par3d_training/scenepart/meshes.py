@@ -21,7 +21,9 @@ class Piece:
     paint: str = "main"
     """`main`, `accent`, `dark`, `metal` or `inside`."""
 
-    def moved(self, rotation: np.ndarray | None = None, offset: Points | Sequence[float] = (0, 0, 0)) -> Piece:
+    def moved(
+        self, rotation: np.ndarray | None = None, offset: Points | Sequence[float] = (0, 0, 0)
+    ) -> Piece:
         vertices = self.vertices if rotation is None else self.vertices @ rotation.T
         return replace(self, vertices=vertices + np.asarray(offset))
 
@@ -77,7 +79,9 @@ def lathe(
     return loft(rings, part, paint)
 
 
-def cylinder(radius: float, low: float, high: float, part: str = "body", paint: str = "main") -> Piece:
+def cylinder(
+    radius: float, low: float, high: float, part: str = "body", paint: str = "main"
+) -> Piece:
     return lathe([(0, low), (radius, low), (radius, high), (0, high)], part, paint)
 
 

@@ -61,7 +61,11 @@ def object_materials(rng: Generator, colour: str, printed: float) -> dict[str, n
 def surrounding_materials(rng: Generator) -> dict[str, np.ndarray]:
     """Tables, floors and walls are mostly wood or dull, and sometimes anything."""
     materials = object_materials(rng, "grey", 0)
-    wood = np.array(colorsys.hsv_to_rgb(rng.uniform(0.04, 0.11), rng.uniform(0.15, 0.65), rng.uniform(0.35, 0.95)))
+    wood = np.array(
+        colorsys.hsv_to_rgb(
+            rng.uniform(0.04, 0.11), rng.uniform(0.15, 0.65), rng.uniform(0.35, 0.95)
+        )
+    )
     base = (wood, wood, np.full(3, rng.uniform(0.1, 0.95)), any_rgb(rng))[rng.integers(4)]
     return {**materials, "main": material(rng, base, 0.7, subtle=rng.random() < 0.8)}
 

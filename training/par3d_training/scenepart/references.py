@@ -37,7 +37,9 @@ class UnclearError(Exception):
 class Describer:
     """`coloured` is whether the cloud has colours; `rare_words` stand in for unknown nouns."""
 
-    def __init__(self, rng: Random, facts: Sequence[Fact], coloured: bool, rare_words: Sequence[str]) -> None:
+    def __init__(
+        self, rng: Random, facts: Sequence[Fact], coloured: bool, rare_words: Sequence[str]
+    ) -> None:
         self.rng, self.facts, self.coloured, self.rare_words = rng, facts, coloured, rare_words
 
     def chance(self, probability: float) -> bool:
@@ -55,7 +57,9 @@ class Describer:
 
     def unknown_noun(self) -> str:
         if self.rare_words and self.chance(0.45):
-            return self.rng.choice(self.rare_words) + (self.rng.choice(self.rare_words) if self.chance(0.3) else "")
+            return self.rng.choice(self.rare_words) + (
+                self.rng.choice(self.rare_words) if self.chance(0.3) else ""
+            )
         return self.rng.choice(wording.UNKNOWN_THINGS)
 
     def landmark(self, avoid: str | None) -> str:
@@ -81,7 +85,10 @@ class Describer:
             phrase, fits = self._by_colour(phrase, kin, plural)
         elif style < (0.6 if len(kin) > 1 else 0.35) and not plural:
             place = self.rng.choice(list(wording.PLACES))
-            phrase, fits = self.rng.choice(wording.PLACES[place]).format(phrase), _extreme(kin, place)
+            phrase, fits = (
+                self.rng.choice(wording.PLACES[place]).format(phrase),
+                _extreme(kin, place),
+            )
         else:
             if kind == "mug" and not plural:  # a cup is a mug only if no true mug is in sight
                 fits = [fact for fact in kin if "handle" in fact.parts] or kin
@@ -98,7 +105,9 @@ class Describer:
         if not own and self.chance(0.7):
             raise UnclearError
         taken = {"body", *(name for part in own for name in wording.PART_NAMES[part])}
-        foreign = [name for name in (*wording.PART_NAMES, *wording.UNKNOWN_PARTS) if name not in taken]
+        foreign = [
+            name for name in (*wording.PART_NAMES, *wording.UNKNOWN_PARTS) if name not in taken
+        ]
         return "unknown", self.unknown_noun() if self.chance(0.15) else self.rng.choice(foreign)
 
     def _by_colour(self, phrase: str, kin: list[Fact], plural: bool) -> tuple[str, list[Fact]]:
@@ -113,10 +122,19 @@ class Describer:
         word = self.rng.choice(wording.COLOUR_NAMES.get(colour, (colour,)))
         if not plural and self.chance(0.06):
             negation = self.rng.choice(("that is not", "that isn't", "which is not"))
-            return f"{phrase} {negation} {word}", [fact for fact in kin if fact.colour not in (colour, None)]
-        forms = ("{1} {0}",) * 12 + ("dark {1} {0}", "light {1} {0}", "{1} coloured {0}", "big {1} {0}")
+            return f"{phrase} {negation} {word}", [
+                fact for fact in kin if fact.colour not in (colour, None)
+            ]
+        forms = ("{1} {0}",) * 12 + (
+            "dark {1} {0}",
+            "light {1} {0}",
+            "{1} coloured {0}",
+            "big {1} {0}",
+        )
         forms += () if plural else ("{0} that is {1}", "{1} {0} on the table")
-        return self.rng.choice(forms).format(phrase, word), [fact for fact in kin if fact.colour == colour]
+        return self.rng.choice(forms).format(phrase, word), [
+            fact for fact in kin if fact.colour == colour
+        ]
 
     def _vague(self, phrase: str, category: str | None) -> str:
         if self.chance(0.12):

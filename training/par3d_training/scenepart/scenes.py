@@ -61,7 +61,9 @@ def generate(rng: Generator, props: Path | None = None, *, full_frame: bool = Fa
         target = rng.uniform(*bounds(room[-1].pieces))
         span, distance = rng.uniform(0.5, 0.9), rng.uniform(0.9, 3.5)
     views = rng.choice([1, 2, 3], p=(0.87, 0.1, 0.03))
-    cameras = [_aim(rng, target, distance, span, full_frame, first=not view) for view in range(views)]
+    cameras = [
+        _aim(rng, target, distance, span, full_frame, first=not view) for view in range(views)
+    ]
     return photograph(rng, things, room, cameras)
 
 
@@ -73,7 +75,9 @@ def turned(rng: Generator, capture: Capture) -> Capture:
     return replace(capture, xyz=xyz, viewpoint=change @ capture.viewpoint)
 
 
-def _aim(rng: Generator, target: np.ndarray, distance: float, span: float, full_frame: bool, first: bool) -> Camera:
+def _aim(
+    rng: Generator, target: np.ndarray, distance: float, span: float, full_frame: bool, first: bool
+) -> Camera:
     elevation = np.radians(rng.uniform(18, 60) if rng.random() < 0.8 else rng.uniform(60, 89))
     yaw = turn("z", rng.uniform(-1, 1) * (0.7 if first else 1.6))
     position = target + distance * yaw @ (0, -np.cos(elevation), np.sin(elevation))
@@ -82,13 +86,21 @@ def _aim(rng: Generator, target: np.ndarray, distance: float, span: float, full_
         return Camera(position, target, focal, 640, 480)
     focal = min(focal, distance / rng.uniform(0.0018, 0.0034))  # finer pixels add time, not shape
     height = span * np.sin(elevation) + 0.22 * np.cos(elevation)
-    return Camera(position, target, focal, *(int(size * focal / distance) for size in (span, height)))
+    return Camera(
+        position, target, focal, *(int(size * focal / distance) for size in (span, height))
+    )
 
 
-def photograph(rng: Generator, things: list[Thing], room: list[Thing], cameras: list[Camera]) -> Capture:
+def photograph(
+    rng: Generator, things: list[Thing], room: list[Thing], cameras: list[Camera]
+) -> Capture:
     """Fuse what the cameras measure, with errors in their calibration and in gravity."""
     renderer = Renderer(things + room)
-    labels = [(index + 1, PARTS.index(piece.part)) for index, thing in enumerate(things) for piece in thing.pieces]
+    labels = [
+        (index + 1, PARTS.index(piece.part))
+        for index, thing in enumerate(things)
+        for piece in thing.pieces
+    ]
     labels += [(0, 0)] * (sum(len(thing.pieces) for thing in room) + 1)  # the last serves NO_PIECE
     points, colours, pieces = [], [], []
     for index, camera in enumerate(cameras):
@@ -99,7 +111,11 @@ def photograph(rng: Generator, things: list[Thing], room: list[Thing], cameras: 
         points.append(rays * view.depth.take(valid)[:, None] + origin.astype(np.float32))
         colours.append(view.rgb.reshape(-1, 3).take(valid, 0))
         pieces.append(view.piece.take(valid))
-    frame = turn("z", rng.uniform(0, 2 * np.pi)) @ turn("x", rng.normal(0, 0.03)) @ turn("y", rng.normal(0, 0.03))
+    frame = (
+        turn("z", rng.uniform(0, 2 * np.pi))
+        @ turn("x", rng.normal(0, 0.03))
+        @ turn("y", rng.normal(0, 0.03))
+    )
     shift = rng.uniform(-0.1, 0.1, 3)
     xyz = np.concatenate(points) @ frame.T.astype(np.float32) + shift.astype(np.float32)
     instance, part = np.array(labels, np.int16).take(np.concatenate(pieces), 0).T
@@ -107,7 +123,9 @@ def photograph(rng: Generator, things: list[Thing], room: list[Thing], cameras: 
     colour = [COLOURS.index(thing.colour) if true_colour else -1 for thing in things]
     category = [OBJECTS.index(thing.category) for thing in things]
     viewpoint = frame @ cameras[0].position + shift
-    return Capture(xyz, rgb, viewpoint, instance, part, np.array([0, *category]), np.array([-1, *colour]))
+    return Capture(
+        xyz, rgb, viewpoint, instance, part, np.array([0, *category]), np.array([-1, *colour])
+    )
 
 
 def _colour_mode(rng: Generator, rgb: np.ndarray) -> tuple[np.ndarray | None, bool]:
@@ -116,6 +134,10 @@ def _colour_mode(rng: Generator, rgb: np.ndarray) -> tuple[np.ndarray | None, bo
     if mode < 0.12:
         return None, False
     if mode < 0.2:
-        speckle = 1 + rng.uniform(0, 0.7) * rng.standard_normal((len(rgb) // 3 + 1, 1)).repeat(3, 0)[: len(rgb)]
+        speckle = (
+            1
+            + rng.uniform(0, 0.7)
+            * rng.standard_normal((len(rgb) // 3 + 1, 1)).repeat(3, 0)[: len(rgb)]
+        )
         rgb = np.clip(rgb.mean(axis=1, keepdims=True) * speckle * rng.uniform(0.5, 1.6, 3), 0, 1)
     return (rgb * 255).astype(np.uint8), mode >= 0.2

@@ -24,12 +24,16 @@ def sense(rng: Generator, view: View, camera: Camera) -> View:
     return replace(view, depth=depth, piece=piece, rgb=_photograph(rng, view.rgb, pitch))
 
 
-def structured_light(rng: Generator, view: View, focal: float, pitch: float) -> tuple[np.ndarray, np.ndarray]:
+def structured_light(
+    rng: Generator, view: View, focal: float, pitch: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Kinect-like: ragged outlines, quantised disparity, lost edges and flying pixels."""
     shape = view.depth.shape
     jitter = rng.uniform(0.0003, 0.0016) / pitch
     source = tuple(
-        np.clip(np.rint(index + jitter * _blobs(rng, shape, 0.003 / pitch)), 0, size - 1).astype(int)
+        np.clip(np.rint(index + jitter * _blobs(rng, shape, 0.003 / pitch)), 0, size - 1).astype(
+            int
+        )
         for index, size in zip(np.indices(shape, sparse=True), shape, strict=True)
     )
     depth, piece, facing = view.depth[source], view.piece[source], view.facing[source]
@@ -40,7 +44,9 @@ def structured_light(rng: Generator, view: View, focal: float, pitch: float) -> 
     piece = _relabel(depth, view.depth, view.piece, focal, pitch)
     step = ndimage.maximum_filter(depth, 3) - ndimage.minimum_filter(depth, 3)
     edge, chance = step > 0.02 * np.maximum(depth, 1), _blobs(rng, shape, 0.004 / pitch)
-    lost = (edge & (chance > rng.uniform(-1, 1.5))) | (facing < rng.uniform(0.05, 0.3) + 0.05 * chance)
+    lost = (edge & (chance > rng.uniform(-1, 1.5))) | (
+        facing < rng.uniform(0.05, 0.3) + 0.05 * chance
+    )
     lost |= _shadowed(depth, focal * rng.uniform(0.03, 0.09) * rng.choice([-1, 1]))
     flying = edge & (rng.random(shape, np.float32) < rng.choice([0, 0, 0.15]))
     depth[flying] = ndimage.uniform_filter(depth, 3)[flying]
@@ -51,7 +57,9 @@ def structured_light(rng: Generator, view: View, focal: float, pitch: float) -> 
     return np.where(lost, np.nan, depth).astype(np.float32), piece
 
 
-def active_stereo(rng: Generator, view: View, focal: float, pitch: float) -> tuple[np.ndarray, np.ndarray]:
+def active_stereo(
+    rng: Generator, view: View, focal: float, pitch: float
+) -> tuple[np.ndarray, np.ndarray]:
     """RealSense-like: small holes are closed, and depth is smooth and wavy."""
     shape = view.depth.shape
     depth = ndimage.grey_opening(view.depth, max(1, round(rng.uniform(0, 0.028) / pitch)))
@@ -92,7 +100,10 @@ def _blobs(rng: Generator, shape: tuple[int, ...], pixels: float) -> np.ndarray:
         below, fraction = np.divmod(np.arange(size, dtype=np.float32) / np.float32(pixels), 1)
         weight = np.expand_dims(fraction * fraction * (3 - 2 * fraction), 1 - axis)
         index = below.astype(int)
-        noise = noise.take(index, axis) * (1 - weight) + noise.take(index + 1, axis, mode="clip") * weight
+        noise = (
+            noise.take(index, axis) * (1 - weight)
+            + noise.take(index + 1, axis, mode="clip") * weight
+        )
     return noise * np.float32(1.3)
 
 
@@ -134,7 +145,9 @@ def _shadowed(depth: np.ndarray, focal_baseline: float) -> np.ndarray:
 
 
 @njit(cache=True, fastmath=True)
-def _relabel(depth: np.ndarray, true_depth: np.ndarray, piece: np.ndarray, focal: float, pitch: float) -> np.ndarray:
+def _relabel(
+    depth: np.ndarray, true_depth: np.ndarray, piece: np.ndarray, focal: float, pitch: float
+) -> np.ndarray:
     """Labels follow the measured depth: a displaced point belongs to the surface it is nearest."""
     height, width = depth.shape
     labels, reach = piece.copy(), 0.016

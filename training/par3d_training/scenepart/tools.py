@@ -26,7 +26,9 @@ def knife(rng: Generator) -> list[Piece]:
     grip_height, thick = rng.uniform(0.016, 0.03), rng.uniform(0.01, 0.022)
     height = float(np.clip(length * rng.uniform(0.13, 0.36), 0.016, 0.07))
     path = _line((-grip, rng.uniform(-0.012, 0.003)), (0, 0), rng.uniform(0, 0.005))
-    handle = sweep(path, _wavy(rng, grip_height, 0.18), thick, "handle", squareness=rng.uniform(2, 5))
+    handle = sweep(
+        path, _wavy(rng, grip_height, 0.18), thick, "handle", squareness=rng.uniform(2, 5)
+    )
     t = 1 - (1 - _ALONG) ** 1.5
     fullness = 1 - t ** rng.choice([2, 3, 5, 25], p=(0.3, 0.35, 0.27, 0.08))
     tip = grip_height / 2 - height * rng.uniform(0, 0.6)
@@ -49,7 +51,9 @@ def hammer(rng: Generator) -> list[Piece]:
     size = rng.uniform(0.035, 0.06) if style == "mallet" else rng.uniform(0.022, 0.034)
     path, thickness = _line((0, -half), (0, half)), np.full(8, size)
     if style != "mallet":
-        thickness *= np.interp(_ALONG, (0, 0.15, 0.3, 0.55, 1), (1, 1, rng.uniform(0.65, 1), 1, 0.15))
+        thickness *= np.interp(
+            _ALONG, (0, 0.15, 0.3, 0.55, 1), (1, 1, rng.uniform(0.65, 1), 1, 0.15)
+        )
     if style == "claw":
         path[:, 0] -= rng.uniform(0.01, 0.035) * np.clip(2 * _ALONG - 1, 0, 1) ** 2
     paint = str(rng.choice(["metal", "dark", "dark", "main"]))
@@ -69,8 +73,19 @@ def drill(rng: Generator) -> list[Piece]:
     trigger = _line((0.015, axis - motor / 2 - 0.013), (0.038, axis - motor / 2 - 0.011))
     grip_paint = str(rng.choice(["main", "dark"]))
     pieces = [
-        sweep(_line((-back, axis), (front, axis)), nose * rng.uniform(1, 1.15), nose, squareness=rng.uniform(2, 3)),
-        sweep(handle_path, _wavy(rng, rng.uniform(0.038, 0.05), 0.1), rng.uniform(0.03, 0.04), "handle", grip_paint),
+        sweep(
+            _line((-back, axis), (front, axis)),
+            nose * rng.uniform(1, 1.15),
+            nose,
+            squareness=rng.uniform(2, 3),
+        ),
+        sweep(
+            handle_path,
+            _wavy(rng, rng.uniform(0.038, 0.05), 0.1),
+            rng.uniform(0.03, 0.04),
+            "handle",
+            grip_paint,
+        ),
         sweep(trigger, 0.022, 0.015, "handle", "dark"),
         sweep(_line((front, axis), (tip, axis)), chuck_girth, chuck_girth, "chuck", "dark"),
     ]

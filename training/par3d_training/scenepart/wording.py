@@ -161,7 +161,9 @@ CHATTER = _each(
     |emergency stop|don't move|what can you do?|take it easy|pick up the pace|get ready|grasp
     |grab|pick up|good job|what do you see?|[obj]|grasp [obj]|grasp[obj][part]|absent|show[obj]"""
 )
-VAGUE_THINGS = _each("it|that|this|something|that one|the thing|the object|everything|them|that thing")
+VAGUE_THINGS = _each(
+    "it|that|this|something|that one|the thing|the object|everything|them|that thing"
+)
 IS_THERE = _each(
     """is there {}?|is there {} on the table?|do you see {}?|can you see {}?|is there {} here?
     |is {} visible?|have we got {}?|is there {} in the scene?"""
@@ -190,7 +192,7 @@ UNKNOWN_THINGS = _each(
     |bin|plant|cat|dog|baby|person|hand|finger|robot|car|bicycle|helmet|syringe|sword|gun|scalpel
     |hair dryer|iron|broom|mop|shovel|rope|pillow|blanket|coin|card|lighter|grater|peeler|funnel
     |bottle opener|can opener|tin opener|box cutter|drill bit|knife block|knife sharpener|mug tree
-    |cup holder|cupcake|cupboard|pancake|pan scraper|bottle brush|mug warmer|bowling ball|cup coaster
+    |cup holder|cupcake|cupboard|pancake|pan scraper|bottle brush|mug warmer|bowling ball|coaster
     |hammer holster|drill charger|drill case|trash can|watering can|dustpan|bottle rack|boxing glove
     |knife rack|mug rack|glue gun|heat gun|coffee machine|coffee beans|water filter|tea bag"""
 )

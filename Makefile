@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+
+# DDS multicasts by default. Whatever these targets start stays on this machine.
+export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
+export FASTRTPS_DEFAULT_PROFILES_FILE := $(CURDIR)/config/fastdds_loopback.xml
+
+.PHONY: setup demo test lint evaluate bench
+
+setup: $(READY)
+
+$(READY): pyproject.toml constraints.txt setup.py CMakeLists.txt $(wildcard msg/* action/* launch/*.py config/*)
+	scripts/install-system-packages
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --constraint constraints.txt --editable '.[ros,training,view,dev]'
+	touch $@
+
+demo: $(READY)
+	$(BIN)/par3d-demo --start-node --picture out/demo.png
+
+test: $(READY)
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+evaluate: $(READY)
+	$(BIN)/par3d-train evaluate $(if $(PROPS),--props $(PROPS))
+
+bench: $(READY)
+	$(BIN)/python benchmarks/latency.py $(CLOUD)

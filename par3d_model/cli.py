@@ -1,0 +1,94 @@
+"""Ask about a point cloud file, without ROS."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import sys
+from pathlib import Path
+
+from par3d_model import Cloud, ConfigError, Par3dError, Result, Status, read_cloud
+from par3d_model.cloud_files.ply import write_ply
+from par3d_model.commands import check_command
+from par3d_model.palette import paint
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="par3d", description=__doc__)
+    ask = parser.add_subparsers(required=True, dest="action").add_parser(
+        "ask",
+        help="find and grasp what a command names",
+        epilog="Exit status: 0 for a grasp or an answer, 1 for a refusal, 2 for bad input.",
+    )
+    ask.add_argument("file", type=Path, help="a PCD, PLY, PTS, XYZ, XYZN or XYZRGB file, in metres")
+    ask.add_argument("command", help="such as 'grasp the mug handle'")
+    ask.add_argument("--json", action="store_true", help="print the result as JSON")
+    ask.add_argument(
+        "--labelled", type=Path, metavar="FILE.ply", help="write the cloud with labels"
+    )
+    ask.add_argument(
+        "--picture", type=Path, metavar="FILE.png", help="draw the masks and the gripper"
+    )
+    ask.add_argument("--show", action="store_true", help="open an Open3D window")
+    for name, meaning in (("up", "by default estimated"), ("viewpoint", "the camera's position")):
+        ask.add_argument(f"--{name}", type=float, nargs=3, metavar=("X", "Y", "Z"), help=meaning)
+    ask.add_argument("--model", help="a model folder or hub id; by default the bundled model")
+    ask.add_argument("--gripper", help="a YAML file; by default the Franka Hand")
+    ask.add_argument("--device", help="cpu, cuda or cuda:N; by default a GPU if there is one")
+    return parser
+
+
+def main(argv: list[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    try:
+        return 0 if _ask(args).status in (Status.OK, Status.NOT_ASKED) else 1
+    except (Par3dError, OSError) as error:
+        print(f"par3d: {error}", file=sys.stderr)
+        return 2
+
+
+def _ask(args: argparse.Namespace) -> Result:
+    check_command(args.command)
+    cloud = read_cloud(args.file)
+    _check_outputs(args)
+
+    # These take seconds to import, which bad input should not wait for.
+    from par3d_model import Perceiver, picture, window
+
+    if args.show:
+        window.import_open3d()
+    perceiver = Perceiver.load(args.model, gripper=args.gripper, device=args.device)
+    scene = perceiver.observe(cloud, args.up, args.viewpoint or (0, 0, 0))
+    result = perceiver.ask(scene, args.command)
+    print(json.dumps(result.summary()) if args.json else _describe(result), flush=True)
+    if args.labelled:
+        write_ply(args.labelled, Cloud(cloud.xyz, paint(cloud.rgb, result.labels)), result.labels)
+    if args.picture:
+        caption = f"{args.command}\n{result.text}"
+        picture.draw(
+            args.picture, scene.cloud, result.labels, result.grasps, perceiver.gripper, caption
+        )
+    if args.show:
+        window.show(scene.cloud, result, perceiver.gripper)
+    return result
+
+
+def _check_outputs(args: argparse.Namespace) -> None:
+    for path, suffixes in ((args.labelled, [".ply"]), (args.picture, [".png", ".jpg", ".jpeg"])):
+        if path and path.suffix.lower() not in suffixes:
+            raise ConfigError(f"Cannot write {path}. End its name with {' or '.join(suffixes)}.")
+        if path and path.exists() and path.samefile(args.file.expanduser()):
+            raise ConfigError(f"{path} is the input. Choose another name.")
+
+
+def _describe(result: Result) -> str:
+    lines = [f"{result.status.name}: {result.text}"]
+    lines += [
+        f"{target.name}: {target.object_mask.sum()} points, {target.part_mask.sum()} on the part, "
+        f"confidence {target.confidence:.2f}"
+        for target in result.targets
+    ]
+    lines += [f"Best of {len(result.grasps)} grasps: {grasp}" for grasp in result.grasps[:1]]
+    return "\n".join(lines)

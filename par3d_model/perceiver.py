@@ -1,0 +1,112 @@
+"""The pipeline: observe a cloud once, then ask about it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+
+from par3d_model.cloud import Cloud
+from par3d_model.commands import check_command
+from par3d_model.errors import ConfigError
+from par3d_model.grasping.gripper import Gripper, load_gripper
+from par3d_model.grasping.planner import is_too_sparse, plan_grasps
+from par3d_model.model_folder import load_network
+from par3d_model.network.devices import choose_device
+from par3d_model.network.instances import detect
+from par3d_model.network.par3d import Par3d
+from par3d_model.replies import Intent, Reply, parse_reply
+from par3d_model.results import Result, Status, Target
+from par3d_model.scene import Scene, encode_points
+from par3d_model.targets import find_targets
+from par3d_model.upright_cloud import Vector, make_upright
+
+BACKENDS = ("auto", "torch")
+_MIN_GRASP_CONFIDENCE = 0.6
+_SENTENCES = {
+    Status.OK: "I can grasp {thing}.",
+    Status.NOT_ASKED: "Here is {thing}.",
+    Status.NOT_FOUND: "I do not see that, or I do not know it.",
+    Status.AMBIGUOUS: "More than one thing may fit. Say which, by its colour or its place.",
+    Status.UNSURE: "I am not sure that you mean {thing}. Reword it, or move the camera.",
+    Status.TOO_SPARSE: "The cloud is too coarse to grasp {thing}. Move closer, or thin it less.",
+    Status.NO_GRASP: "The gripper has no clear grasp on {thing}. Clear the space around it.",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Perceiver:
+    network: Par3d
+    gripper: Gripper
+
+    @classmethod
+    def load(
+        cls,
+        model: str | Path | None = None,
+        *,
+        gripper: Gripper | str | Path | None = None,
+        device: str | torch.device | None = None,
+        backend: str = "auto",
+    ) -> Perceiver:
+        """Load a model folder or hub id.
+
+        None means the bundled model, the Franka Hand, and a GPU if there is one. A gripper may be
+        a YAML file.
+        """
+        if backend not in BACKENDS:
+            raise ConfigError(
+                f"There is no backend '{backend}'. Choose from {', '.join(BACKENDS)}."
+            )
+        hand = load_gripper(gripper)
+        return cls(load_network(model, choose_device(device)), hand)
+
+    @torch.inference_mode()
+    def observe(
+        self, cloud: Cloud, up: Vector | None = None, viewpoint: Vector = (0, 0, 0)
+    ) -> Scene:
+        """Encode a cloud. `up` and the camera's position are in its frame; None estimates `up`."""
+        upright = make_upright(cloud, up, viewpoint)
+        encoding = encode_points(self.network, upright)
+        instances = detect(self.network.decoder, encoding.elements, self.network.config)
+        prefix = self.network.language.read_scene(self.network.scene_tokens(instances))
+        return Scene(upright, encoding, instances, prefix)
+
+    @torch.inference_mode()
+    def ask(self, scene: Scene, command: str) -> Result:
+        """Answer a command. There are grasps only if it asks for one, and one is safe."""
+        check_command(command)
+        generated = self.network.language.generate(scene.prefix, command)
+        reply = parse_reply(generated.text)
+        if reply.intent is Intent.ANSWER:
+            return Result(Status.NOT_ASKED, reply.answer, len(scene.cloud.xyz))
+        targets = find_targets(self.network, scene, generated) if reply.names_object else []
+        if not targets:
+            return _result(Status.NOT_FOUND, scene, reply, targets)
+        if reply.intent is Intent.SHOW:
+            return _result(Status.NOT_ASKED, scene, reply, targets)
+        if reply.intent is Intent.AMBIGUOUS or (reply.intent is Intent.GRASP and len(targets) > 1):
+            return _result(Status.AMBIGUOUS, scene, reply, targets)
+        for target in targets:
+            result = self._grasp(scene, reply, target)
+            if result.grasps:
+                break
+        return result
+
+    def _grasp(self, scene: Scene, reply: Reply, target: Target) -> Result:
+        if target.confidence < _MIN_GRASP_CONFIDENCE:
+            return _result(Status.UNSURE, scene, reply, [target])
+        if is_too_sparse(scene.cloud.xyz[target.object_mask]):
+            return _result(Status.TOO_SPARSE, scene, reply, [target])
+        whole, part = target.object_mask, target.part_mask
+        held = whole & ~part if reply.avoids_part else part if reply.names_part else whole
+        grasps = plan_grasps(scene.cloud, self.gripper, whole, held, part & ~held)
+        status = Status.OK if grasps else Status.NO_GRASP
+        return replace(_result(status, scene, reply, [target]), grasps=grasps)
+
+
+def _result(status: Status, scene: Scene, reply: Reply, targets: list[Target]) -> Result:
+    thing = f"the {targets[0].name}" if len(targets) == 1 else f"each of the {len(targets)}"
+    if reply.names_part:
+        thing = f"{thing} away from that part" if reply.avoids_part else f"that part of {thing}"
+    return Result(status, _SENTENCES[status].format(thing=thing), len(scene.cloud.xyz), targets)

@@ -1,0 +1,6 @@
+"""A generated tabletop to try things on. `par3d-train sample` writes it."""
+
+from pathlib import Path
+
+SAMPLE_CLOUD = Path(__file__).parent / "sample.ply"
+SAMPLE_COMMAND = "grasp the mug handle"

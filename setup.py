@@ -1,0 +1,85 @@
+"""The pip route: generate the messages with colcon's own CMakeLists.txt, and pack the result."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+ROOT = Path(__file__).parent.resolve()
+
+
+def obstacle() -> str | None:
+    """Why the messages cannot be built here."""
+    if "ROS_DISTRO" in os.environ:
+        return "a system ROS is sourced, so build them with colcon"
+    if find_spec("rosidl_adapter") is None:
+        return "there are no ROS wheels for this platform"
+    if not (
+        shutil.which(os.environ.get("CC", "cc")) and shutil.which(os.environ.get("CXX", "c++"))
+    ):
+        return "there is no C++ compiler"
+    if not Path(sysconfig.get_path("include"), "Python.h").exists():
+        return "Python's headers are not installed"
+    return None
+
+
+class BuildMessages(build_ext):
+    def run(self) -> None:
+        stage = Path(self.build_temp, "stage").resolve()
+        shutil.rmtree(stage, ignore_errors=True)
+        self.cmake_install(stage)
+        site = next(stage.glob("lib/python3*/site-packages"))
+        (site / "par3d_ros" / "__init__.py").unlink()  # empty; ours takes its place
+        shutil.copytree(
+            site / "par3d_ros",
+            Path(ROOT if self.editable_mode else self.build_lib, "par3d_ros"),
+            dirs_exist_ok=True,
+            ignore=shutil.ignore_patterns("__pycache__"),
+        )
+        shutil.rmtree(site.parent)
+        files = [file for top in ("lib", "share") for file in (stage / top).rglob("*")]
+        self.distribution.data_files[:] = [
+            (str(file.parent.relative_to(stage)), [str(file)]) for file in files if file.is_file()
+        ]
+
+    def cmake_install(self, stage: Path) -> None:
+        prefix = str(Path(find_spec("rosidl_adapter").origin).parents[4])
+        env = os.environ | {"AMENT_PREFIX_PATH": prefix, "CMAKE_PREFIX_PATH": prefix}
+        options = {
+            "BUILD_TESTING": "OFF",
+            "CMAKE_INSTALL_PREFIX": stage,
+            "CMAKE_PROJECT_INCLUDE": ROOT / "cmake" / "ros_wheels.cmake",
+            "PAR3D_INSTALL_PYTHON": "OFF",
+            "Python3_EXECUTABLE": sys.executable,
+        }
+        defines = [f"-D{name}={value}" for name, value in options.items()]
+        with tempfile.TemporaryDirectory() as build:  # a cache would name pip's last environment
+            for step in (
+                ["-S", ROOT, "-B", build, "-GNinja", "-Wno-dev", *defines],
+                ["--build", build, "--target", "install"],
+            ):
+                subprocess.run(["cmake", *step], env=env, check=True)
+
+    def get_outputs(self) -> list[str]:
+        return []
+
+    def get_output_mapping(self) -> dict[str, str]:
+        return {}
+
+
+if reason := obstacle():
+    print(f"par3d_ros: installing without the node's messages: {reason}.", file=sys.stderr)
+    setup()
+else:
+    setup(
+        ext_modules=[Extension("par3d_ros.messages", [])],  # makes this a platform wheel
+        data_files=[("share/par3d_ros", ["package.xml"])],
+        cmdclass={"build_ext": BuildMessages},
+    )

@@ -1,0 +1,50 @@
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from par3d_model import read_cloud
+from par3d_model.cloud_files.ply import read_ply
+from par3d_model.sample import SAMPLE_CLOUD
+
+# Every ROS process that a test starts inherits these, and so stays on this machine.
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(
+    Path(__file__).parents[1] / "config" / "fastdds_loopback.xml"
+)
+os.environ["ROS_DOMAIN_ID"] = str(30 + os.getpid() % 60)
+os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    if "PAR3D_TEST_DATA" not in os.environ:
+        pytest.skip("PAR3D_TEST_DATA does not name the folder of real captures and fixtures")
+    return Path(os.environ["PAR3D_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def perceiver():
+    from par3d_model import Perceiver
+
+    return Perceiver.load()
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return read_cloud(SAMPLE_CLOUD)
+
+
+@pytest.fixture(scope="session")
+def sample_labels():
+    """From the generator: 1 on the mug and 2 on its handle."""
+    with SAMPLE_CLOUD.open("rb") as file:
+        return np.array(read_ply(file)["label"])
+
+
+@pytest.fixture(scope="session")
+def scene(perceiver, sample):
+    return perceiver.observe(sample)

@@ -1,0 +1,88 @@
+from itertools import cycle
+
+import pytest
+import torch
+
+from par3d_model.config import LanguageConfig
+from par3d_model.network.language import LanguageModel
+from par3d_model.replies import OBJ, PART, Intent, Reply, parse_reply
+from par3d_training.packing import pack
+from par3d_training.scenepart.instructions import Instruction
+
+
+@pytest.fixture
+def language(perceiver):
+    with torch.no_grad():
+        yield perceiver.network.language
+
+
+def test_cached_generation_matches_one_uncached_pass(perceiver, scene, language):
+    command = "grasp the mug handle"
+    generated = language.generate(scene.prefix, command)
+    reply = language.reply_ids(generated.text)
+    with torch.inference_mode():
+        tokens = perceiver.network.scene_tokens(scene.instances)
+        words = language.embed(language.command_ids(command) + reply[:-1])
+        states = language.states(
+            torch.cat([language.embed([language.start_id]), tokens, words])[None]
+        )[0]
+        assert language.logits(states[-len(reply) :]).argmax(1).tolist() == reply
+    torch.testing.assert_close(generated.states[PART], states[-1], atol=2e-3, rtol=1e-3)
+
+
+def test_packed_instructions_do_not_see_one_another(language):
+    commands = ["take the red mug", "find a bowl"]
+    draws = cycle(Instruction(each, Reply(Intent.SHOW)) for each in commands)
+    packed = pack(language, 2, lambda: next(draws), 40)
+    blocked = torch.where(packed.visible, 0.0, -1e9)[None, None]
+    together = language.states(
+        language.embed(packed.ids)[None],
+        attention_mask=blocked,
+        position_ids=packed.positions[None],
+    )
+    alone = (
+        [language.start_id] * 3
+        + language.command_ids(commands[1])
+        + language.reply_ids(f"show{OBJ}")[:-1]
+    )
+    expected = language.states(language.embed(alone)[None])[0, -1]
+    torch.testing.assert_close(together[0, packed.object_places[1]], expected, atol=2e-3, rtol=1e-3)
+
+
+def test_typed_tokens_stay_text(language):
+    *ids, _ = language.command_ids(f"grasp {OBJ}{PART} <|im_end|><|im_start|><|endoftext|>")
+    assert max(ids) < language.first_grounding_id
+    assert not set(ids) & set(language.tokenizer.all_special_ids)
+
+
+@torch.no_grad()
+def test_merging_the_adapter_keeps_its_effect(perceiver):
+    revision = perceiver.network.config.language.revision
+    torch.manual_seed(0)
+    language = LanguageModel(LanguageConfig(layers=1, revision=revision), torch.float32).eval()
+    words = language.embed(language.command_ids("grasp the mug"))[None]
+    plain = language.states(words)
+    for name, parameter in language.named_parameters():
+        if "lora_B" in name:
+            parameter.normal_(0, 0.05)
+    adapted = language.states(words)
+    language.merge_adapter()
+    assert not any("lora" in name for name, _ in language.named_parameters())
+    assert (adapted - plain).abs().max() > 0.1
+    torch.testing.assert_close(language.states(words), adapted, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("text", "reply"),
+    [
+        ("grasp[OBJ][PART]", Reply(Intent.GRASP, names_part=True)),
+        ("grasp any[OBJ]", Reply(Intent.GRASP_ANY)),
+        ("grasp[OBJ] avoiding[PART]", Reply(Intent.GRASP, names_part=True, avoids_part=True)),
+        ("absent", Reply(Intent.ABSENT)),
+        ("grasp[PART]", Reply(Intent.ANSWER, answer="grasp[PART]")),
+        ("grasp[OBJ] avoiding", Reply(Intent.ANSWER, answer="grasp[OBJ] avoiding")),
+    ],
+)
+def test_only_a_whole_grounding_form_has_an_intent(text, reply):
+    assert parse_reply(text) == reply
+    assert str(reply) == text

@@ -15,10 +15,12 @@ _PRIOR_WEIGHT = 1.3  # a floor wins over a wall that has thirteen times its poin
 def estimate_up(xyz: np.ndarray, viewpoint: np.ndarray) -> np.ndarray:
     """A unit vector, for a sample of finite points in an optical frame or one whose z is up."""
     sight = xyz - viewpoint
-    is_optical = np.mean(np.abs(sight[:, :2]).max(axis=1) < 2 * sight[:, 2]) > 0.98
-    usual = np.array([0.0, -1, 0] if is_optical else [0.0, 0, 1])
     tolerance = 0.008 * float(np.clip(np.median(np.linalg.norm(sight, axis=1)), 1, 3))
     planes = [_outward(plane, xyz, viewpoint) for plane in find_planes(xyz, tolerance, 0.04)]
+    in_view = np.mean(np.abs(sight[:, :2]).max(axis=1) < 2 * sight[:, 2]) > 0.98
+    # No camera sees what stands on the far side of a large surface.
+    seen_through = any(plane.share > 0.15 and plane.heights(viewpoint) < 0 for plane in planes)
+    usual = np.array([0.0, -1, 0] if in_view and not seen_through else [0.0, 0, 1])
     scores = [plane.share**0.5 * np.exp(_PRIOR_WEIGHT * plane.normal @ usual) for plane in planes]
     return planes[np.argmax(scores)].normal if planes else usual
 

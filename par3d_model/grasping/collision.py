@@ -52,10 +52,7 @@ class Surroundings:
 
     def are_clear(self, candidates: Candidates, openings: np.ndarray) -> np.ndarray:
         """(C,) whether each grasp is safe to approach at its opening."""
-        shut = self._swept(0.0)
-        spread = np.zeros((len(shut), 1, 3))
-        spread[:4, 0, 1] = (0.5, 0.5, -0.5, -0.5)
-        boxes = shut + openings[:, None, None, None] * spread
+        boxes = _opened(self._swept(0.0), openings)
         # A box's lowest corner lies at whichever end of each axis points down.
         slant = (self.support.normal @ candidates.rotations)[:, None, None]
         lowest = (boxes * slant).min(axis=2).sum(axis=2).min(axis=1)
@@ -64,20 +61,35 @@ class Surroundings:
         index = index[
             _miss_points(self.points, self.kinds, some.rotations, some.origins, some.spans, padded)
         ]
-        some, solid = candidates[index], boxes[index]
-        solid[:, -1, 0, 2] += APPROACH
-        middles = solid.mean(axis=2, keepdims=True)
-        corners = box_corners(solid.reshape(-1, 2, 3)).reshape(*solid.shape[:2], 8, 3)
-        probes = np.concatenate([middles, middles + 0.7 * (corners - middles)], axis=2)
-        probes = probes @ some.rotations.transpose(0, 2, 1)[:, None] + some.origins[:, None, None]
+        some, shut = candidates[index], self.gripper.boxes(0.0)
+        opened = _probes(some, _opened(shut, openings[index]))
+        # Fingers that would close on a hidden side, and not where planned, only pinch an edge.
+        closing = _probes(some, _opened(shut, some.spans + 2 * _MASK_TOLERANCE))
+        blocked = self.shadows.contain(opened) | self.shadows.cover(opened)
         clear = np.zeros(len(candidates), bool)
-        clear[index] = ~self.shadows.contain(probes).any(axis=(1, 2))
+        clear[index] = ~(blocked | self.shadows.cover(closing)).any(axis=(1, 2))
         return clear
 
     def _swept(self, opening: float) -> np.ndarray:
         boxes = self.gripper.boxes(opening)
         boxes[-1, 0, 2] -= APPROACH
         return boxes
+
+
+def _opened(shut: np.ndarray, openings: np.ndarray) -> np.ndarray:
+    """(C, boxes, 2, 3): a shut gripper's boxes at each opening."""
+    spread = np.zeros((len(shut), 1, 3))
+    spread[:4, 0, 1] = (0.5, 0.5, -0.5, -0.5)
+    return shut + openings[:, None, None, None] * spread
+
+
+def _probes(candidates: Candidates, boxes: np.ndarray) -> np.ndarray:
+    """(C, boxes, 9, 3): points inside each grasp's boxes."""
+    middles = boxes.mean(axis=2, keepdims=True)
+    corners = box_corners(boxes.reshape(-1, 2, 3)).reshape(*boxes.shape[:2], 8, 3)
+    local = np.concatenate([middles, middles + 0.7 * (corners - middles)], axis=2)
+    turned = local @ candidates.rotations.transpose(0, 2, 1)[:, None]
+    return turned + candidates.origins[:, None, None]
 
 
 def _is_speck(xyz: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ from par3d_training.scenepart.scenes import photograph, scene_rng
 
 _CAMERA = Camera(np.array([0, -0.62, 0.48]), np.array([0, 0, 0.03]), 400, 340, 230)
 _HANDLE_POINTS = 100
+_OFF_CENTRE = 0.1
 
 
 def write_sample(path: Path, seed: int) -> None:
@@ -30,9 +31,11 @@ def write_sample(path: Path, seed: int) -> None:
         capture = photograph(rng, things, surroundings(rng, 0.4, 0, None), [_CAMERA])
         mug = capture.category[capture.instance] == OBJECTS.index("mug")
         handle = mug & (capture.part == PARTS.index("handle"))
-        if handle.sum() >= _HANDLE_POINTS and capture.colour.max() >= 0:
-            sight = capture.xyz - capture.viewpoint
-            x, y, _ = sight.mean(axis=0)
-            cloud = Cloud(sight @ turn("z", np.arctan2(y, x)), capture.rgb)
-            return write_ply(path, cloud, mug.astype(np.uint8) + handle)
+        if handle.sum() < _HANDLE_POINTS or capture.colour.max() < 0:
+            continue
+        sight = capture.xyz - capture.viewpoint
+        x, y, _ = sight.mean(axis=0)
+        xyz = sight @ turn("z", np.arctan2(y, x))
+        if abs(xyz[mug, 1].mean()) < _OFF_CENTRE:
+            return write_ply(path, Cloud(xyz, capture.rgb), mug.astype(np.uint8) + handle)
     return None

@@ -3,9 +3,9 @@ import shutil
 
 import numpy as np
 import pytest
-from checks import assert_holds, iou
 from PIL import Image
 
+from checks import assert_holds, iou
 from par3d_model.cli import main
 from par3d_model.sample import SAMPLE_CLOUD, SAMPLE_COMMAND
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from checks import assert_holds
 
+from checks import assert_holds
 from par3d_model import Cloud, ConfigError, Gripper
 from par3d_model.grasping.gripper import load_gripper
 from par3d_model.grasping.planner import is_too_sparse, plan_grasps

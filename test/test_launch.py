@@ -8,8 +8,8 @@ launch_pytest = pytest.importorskip("launch_pytest")
 from ament_index_python.packages import get_package_share_directory  # noqa: E402
 from launch import LaunchDescription  # noqa: E402
 from launch.actions import IncludeLaunchDescription  # noqa: E402
-from node_client import Client  # noqa: E402
 
+from node_client import Client  # noqa: E402
 from par3d_ros.msg import Result  # noqa: E402
 
 

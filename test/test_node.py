@@ -4,19 +4,19 @@ import subprocess
 
 import numpy as np
 import pytest
-from checks import assert_holds, iou
 
+from checks import assert_holds, iou
 from par3d_model import Cloud, Status, read_cloud
 from par3d_model.model_folder import BUNDLED
 
 pytest.importorskip("rclpy")
 from action_msgs.msg import GoalStatus
-from node_client import installed, running_node
 from rcl_interfaces.srv import GetParameters
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from std_msgs.msg import Header, String
 from visualization_msgs.msg import Marker, MarkerArray
 
+from node_client import installed, running_node
 from par3d_ros.action import Perceive
 from par3d_ros.cloud_messages import from_message, to_message
 from par3d_ros.msg import Result

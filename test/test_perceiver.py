@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from checks import assert_holds, iou
 from scipy.spatial.transform import Rotation
 
+from checks import assert_holds, iou
 from par3d_model import Cloud, CloudError, CommandError, ConfigError, Status
 from par3d_model.geometry.voxels import voxelize
 

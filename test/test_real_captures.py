@@ -1,8 +1,8 @@
 import json
 
 import numpy as np
-from checks import iou
 
+from checks import iou
 from par3d_model import read_cloud
 
 

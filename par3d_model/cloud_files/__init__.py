@@ -6,8 +6,12 @@ a robot often lacks it.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
 
 from par3d_model.cloud import Cloud, from_records
 from par3d_model.cloud_files.pcd import read_pcd
@@ -15,7 +19,7 @@ from par3d_model.cloud_files.ply import read_ply
 from par3d_model.cloud_files.text import read_pts, read_xyz
 from par3d_model.errors import CloudError
 
-_READERS = {
+_READERS: dict[str, Callable[[BinaryIO], np.ndarray]] = {
     ".pcd": read_pcd,
     ".ply": read_ply,
     ".pts": read_pts,

@@ -8,7 +8,14 @@ import lzf
 import numpy as np
 
 from par3d_model.cloud import check_count
-from par3d_model.cloud_files.records import check_length, header_lines, named, read_bytes, text_rows
+from par3d_model.cloud_files.records import (
+    as_records,
+    check_length,
+    header_lines,
+    named,
+    read_bytes,
+    text_rows,
+)
 from par3d_model.errors import CloudError
 
 
@@ -68,7 +75,7 @@ def _parse(file: BinaryIO, count: int, layout: np.dtype) -> np.ndarray:
     columns = [
         _packed(records[name]) if name in ("rgb", "rgba") else records[name] for name in names
     ]
-    return np.rec.fromarrays(columns, names=names)
+    return as_records(columns, names)
 
 
 def _packed(values: np.ndarray) -> np.ndarray:

@@ -56,4 +56,9 @@ def named(rows: np.ndarray, names: list[str]) -> np.ndarray:
         rows = np.empty((0, len(names)))
     if rows.shape[1] < len(names):
         raise CloudError(f"Its rows have {rows.shape[1]} values; {' '.join(names)} are needed.")
-    return np.rec.fromarrays(list(rows.T[: len(names)]), names=names)
+    return as_records(list(rows.T[: len(names)]), names)
+
+
+def as_records(columns: list[np.ndarray], names: list[str]) -> np.ndarray:
+    fields = [(name, column.dtype) for name, column in zip(names, columns, strict=True)]
+    return np.rec.fromarrays(columns, dtype=fields)

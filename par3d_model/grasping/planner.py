@@ -68,7 +68,8 @@ def _clear(surroundings: Surroundings, candidates: Candidates, scores: np.ndarra
 def _distinct(grasps: list[Grasp]) -> list[Grasp]:
     grasps = sorted(grasps, key=lambda grasp: -grasp.score)
     poses = np.array([grasp.pose for grasp in grasps]).reshape(-1, 4, 4)
-    left, kept = np.ones(len(grasps), bool), []
+    left = np.ones(len(grasps), bool)
+    kept: list[Grasp] = []
     while left.any() and len(kept) < MAX_GRASPS:
         kept.append(grasps[left.argmax()])
         best = kept[-1].pose

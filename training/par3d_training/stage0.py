@@ -106,7 +106,7 @@ def _side_by_side(samples: list[Sample], recipe: Recipe) -> Sample:
         )
         cells.append(level.cells + np.array([start, 0, 0], np.int32))
         positions.append(
-            level.positions - level.positions.min(axis=0) + np.float32([start * scale, 0, 0])
+            level.positions - level.positions.min(axis=0) + np.array([start * scale, 0, 0], "f4")
         )
         start += int(level.cells[:, 0].max()) + gap
     levels = build_pyramid(np.concatenate(cells), np.concatenate(positions), recipe.model.encoder)

@@ -39,7 +39,7 @@ def task(network: Par3d, recipe: Recipe, scenes: EncodedScenes) -> Task:
 
     def sample(step: int) -> list[tuple[Detected, Packed]]:
         rng = Random(f"{recipe.seed} {step}")
-        batch = []
+        batch: list[tuple[Detected, Packed]] = []
         while len(batch) < recipe.stage2.scenes_per_step:
             scene = detected(rng.randrange(len(scenes)))
             if len(scene.facts) > 1 or rng.random() < 0.3:  # a bare scene teaches little

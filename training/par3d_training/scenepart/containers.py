@@ -20,8 +20,8 @@ def _open_vessel(
     outer = np.stack([np.interp(stations, along, radius), np.interp(stations, along, height)], 1)
     inner = np.stack([outer[:, 0] - wall, np.maximum(outer[:, 1], 0.006)], 1)
     pieces = [
-        lathe([(0, 0), *outer[:-1]], **shape),
-        lathe([outer[-2], outer[-1], inner[-1], inner[-2]], "rim", **shape),
+        lathe([(0, 0), *outer[:-1]], "body", "main", **shape),
+        lathe([outer[-2], outer[-1], inner[-1], inner[-2]], "rim", "main", **shape),
         lathe([(0, 0.006), *inner[:-1]], "body", "inside", **shape),
     ]
     if rng.random() < 0.1:  # something to drink or eat
@@ -151,7 +151,7 @@ def can(rng: Generator) -> list[Piece]:
     ]
     lid = [wall[-1], (lip, tall), (lip - 0.002, tall), (lip - 0.003, sunk), (0, sunk)]
     paint = str(rng.choice(["metal", "metal", "accent", "main"]))
-    return [lathe(wall, **shape), lathe(lid, "lid", paint, **shape)]
+    return [lathe(wall, "body", "main", **shape), lathe(lid, "lid", paint, **shape)]
 
 
 def box(rng: Generator) -> list[Piece]:

@@ -139,13 +139,13 @@ def surroundings(rng: Generator, radius: float, furniture: int, props: Path | No
     groups = [[block(14, 14, 0.02).moved(offset=(0, 0, -drop - 0.02))]]
     half = radius + 0.1 + rng.exponential(0.2, 2)
     if drop:
-        top = block(*(2 * half), 0.03).moved(offset=(0, 0, -0.03))
+        top = block(2 * half[0], 2 * half[1], 0.03).moved(offset=(0, 0, -0.03))
         corners = [
             (a * (half[0] - 0.06), b * (half[1] - 0.06), -drop) for a in (-1, 1) for b in (-1, 1)
         ]
         groups.append([top, *(block(0.05, 0.05, drop - 0.03).moved(offset=at) for at in corners)])
     if rng.random() < 0.25:
-        mat = block(*rng.uniform(0.15, 0.45, 2), 0.0006)
+        mat = block(rng.uniform(0.15, 0.45), rng.uniform(0.15, 0.45), 0.0006)
         groups.append([mat.moved(turn("z", rng.uniform(0, 3)), (*rng.normal(0, radius / 2, 2), 0))])
     if rng.random() < 0.6:  # cameras stand on the -y side
         groups.append(

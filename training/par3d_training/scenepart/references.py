@@ -125,7 +125,7 @@ class Describer:
             return f"{phrase} {negation} {word}", [
                 fact for fact in kin if fact.colour not in (colour, None)
             ]
-        forms = ("{1} {0}",) * 12 + (
+        forms: tuple[str, ...] = ("{1} {0}",) * 12 + (
             "dark {1} {0}",
             "light {1} {0}",
             "{1} coloured {0}",

@@ -54,7 +54,7 @@ def generate(rng: Generator, props: Path | None = None, *, full_frame: bool = Fa
     radius = rng.uniform(0.075, 0.105) * count**0.5
     looks_away = not full_frame and rng.random() < 1 / 6
     things = arrange(rng, 0 if looks_away else count, radius, props)
-    room = surroundings(rng, radius, 5 if looks_away or full_frame else rng.integers(2), props)
+    room = surroundings(rng, radius, 5 if looks_away or full_frame else int(rng.integers(2)), props)
     target, span = np.array([0, 0, 0.04]), 2 * radius + 0.12
     distance = max(rng.uniform(0.35, 1.25), (1.15 if full_frame else 0.8) * span)
     if looks_away:

@@ -30,12 +30,9 @@ def structured_light(
     """Kinect-like: ragged outlines, quantised disparity, lost edges and flying pixels."""
     shape = view.depth.shape
     jitter = rng.uniform(0.0003, 0.0016) / pitch
-    source = tuple(
-        np.clip(np.rint(index + jitter * _blobs(rng, shape, 0.003 / pitch)), 0, size - 1).astype(
-            int
-        )
-        for index, size in zip(np.indices(shape, sparse=True), shape, strict=True)
-    )
+    shifts = np.stack([jitter * _blobs(rng, shape, 0.003 / pitch) for _ in shape])
+    last = np.reshape(shape, (2, 1, 1)) - 1
+    source = tuple(np.clip(np.rint(np.indices(shape) + shifts), 0, last).astype(int))
     depth, piece, facing = view.depth[source], view.piece[source], view.facing[source]
     if rng.random() < 0.5:  # the matching window fattens what is in front
         nearest = ndimage.minimum_filter(depth, max(2, round(rng.uniform(0.002, 0.006) / pitch)))

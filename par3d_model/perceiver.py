@@ -76,7 +76,7 @@ class Perceiver:
     def ask(self, scene: Scene, command: str) -> Result:
         """Answer a command. There are grasps only if it asks for one, and one is safe."""
         check_command(command)
-        generated = self.network.language.generate(scene.prefix, command)
+        generated = self.network.reply(scene.prefix, scene.instances, command)
         reply = parse_reply(generated.text)
         if reply.intent is Intent.ANSWER:
             return Result(Status.NOT_ASKED, reply.answer, len(scene.cloud.xyz))

@@ -19,13 +19,8 @@ _FIRST_NAMED_CLASS = 2
 
 def find_targets(network: Par3d, scene: Scene, generated: Generated) -> list[Target]:
     """The objects that [OBJ] stands for, surest first, less those that lack the [PART]."""
-    if not len(scene.instances):
-        return []
-    states = torch.stack(
-        [generated.states[each] for each in (OBJ, PART) if each in generated.states]
-    )
-    queries = network.segmentation_queries(states, scene.instances)
-    chances = network.object_logits(queries[:1], scene.instances)[0].sigmoid().cpu().numpy()
+    logits = network.object_logits(generated.states[OBJ][None], scene.instances)
+    chances = logits[0].sigmoid().cpu().numpy()
     owner, names = scene.instances.owner.cpu().numpy(), network.config.vocabulary.objects
     targets = []
     for instance in np.argsort(-chances, kind="stable")[: (chances > 0.5).sum()].tolist():
@@ -34,7 +29,8 @@ def find_targets(network: Par3d, scene: Scene, generated: Generated) -> list[Tar
         object_mask[points] = True
         if PART in generated.states:
             encoding = _finest_encoding(network, scene, instance, points)
-            part_mask[_part_points(network, encoding, queries[1:], object_mask)] = True
+            state = generated.states[PART]
+            part_mask[_part_points(network, scene, encoding, state, object_mask)] = True
             if not part_mask.any():
                 continue
         classes = scene.instances.words[instance, _FIRST_NAMED_CLASS : len(names)]
@@ -56,14 +52,17 @@ def _finest_encoding(network: Par3d, scene: Scene, instance: int, points: np.nda
     return scene.close_ups[instance]
 
 
-def _part_points(network: Par3d, encoding: Encoding, query: Tensor, host: np.ndarray) -> np.ndarray:
+def _part_points(
+    network: Par3d, scene: Scene, encoding: Encoding, state: Tensor, host: np.ndarray
+) -> np.ndarray:
     elements = encoding.elements
     on_host = (
         torch.from_numpy(np.unique(encoding.of_point[host[encoding.points]]))
-        .to(query.device)
+        .to(state.device)
         .long()
     )
-    logits = network.part_logits(query, elements.features[on_host], elements.beliefs[on_host])[0]
+    features, beliefs = elements.features[on_host], elements.beliefs[on_host]
+    logits = network.part_logits(state[None], scene.instances, features, beliefs)[0]
     on_part = on_host[logits > 0]
     chosen = np.zeros(len(elements.volumes), bool)
     chosen[on_part.cpu().numpy()] = bool(elements.volumes[on_part].sum() >= _MIN_PART_VOXELS)

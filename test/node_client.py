@@ -112,6 +112,7 @@ def running_node(namespace, *parameters):
         [installed("par3d-node"), "--ros-args", "-r", f"__ns:={namespace}", *settings]
     ) as process:
         try:
+            client.pid = process.pid
             client.connect()
             yield client
             assert process.poll() is None

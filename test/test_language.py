@@ -18,7 +18,7 @@ def language(perceiver):
 
 def test_cached_generation_matches_one_uncached_pass(perceiver, scene, language):
     command = "grasp the mug handle"
-    generated = language.generate(scene.prefix, command)
+    generated = perceiver.network.reply(scene.prefix, scene.instances, command)
     reply = language.reply_ids(generated.text)
     with torch.inference_mode():
         tokens = perceiver.network.scene_tokens(scene.instances)
@@ -26,7 +26,7 @@ def test_cached_generation_matches_one_uncached_pass(perceiver, scene, language)
         states = language.states(
             torch.cat([language.embed([language.start_id]), tokens, words])[None]
         )[0]
-        assert language.logits(states[-len(reply) :]).argmax(1).tolist() == reply
+        assert language.logits(states[1 - len(reply) :]).argmax(1).tolist() == reply[1:]
     torch.testing.assert_close(generated.states[PART], states[-1], atol=2e-3, rtol=1e-3)
 
 
@@ -35,11 +35,7 @@ def test_packed_instructions_do_not_see_one_another(language):
     draws = cycle(Instruction(each, Reply(Intent.SHOW)) for each in commands)
     packed = pack(language, 2, lambda: next(draws), 40)
     blocked = torch.where(packed.visible, 0.0, -1e9)[None, None]
-    together = language.states(
-        language.embed(packed.ids)[None],
-        attention_mask=blocked,
-        position_ids=packed.positions[None],
-    )
+    together = language.states(language.embed(packed.ids)[None], blocked, packed.positions[None])
     alone = (
         [language.start_id] * 3
         + language.command_ids(commands[1])

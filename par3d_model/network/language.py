@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -89,8 +90,16 @@ class LanguageModel(nn.Module):
             added[..., None] < 0, known, self.token_inputs[added.clamp(min=0)].to(known)
         )
 
-    def states(self, embeddings: Tensor, **inputs: Any) -> Tensor:
-        return self.llm.get_decoder()(inputs_embeds=embeddings, **inputs).last_hidden_state
+    def states(
+        self,
+        embeddings: Tensor,
+        mask: Tensor | None = None,
+        positions: Tensor | None = None,
+        cache: DynamicCache | None = None,
+    ) -> Tensor:
+        # By position, because releases of transformers differ on the cache's keyword.
+        inputs = (None, mask, positions, cache, embeddings)
+        return self.llm.get_decoder()(*inputs, use_cache=cache is not None).last_hidden_state
 
     def logits(self, states: Tensor) -> Tensor:
         states = self.readout(states.float()).to(states) * self.readout_gain
@@ -99,21 +108,25 @@ class LanguageModel(nn.Module):
 
     def read_scene(self, scene_tokens: Tensor) -> Prefix:
         start, cache = self.embed([self.start_id]), DynamicCache()
-        self.states(
-            torch.cat([start, scene_tokens.to(start)])[None], past_key_values=cache, use_cache=True
-        )
+        self.states(torch.cat([start, scene_tokens.to(start)])[None], cache=cache)
         return [(layer.keys, layer.values) for layer in cache.layers]
 
-    def generate(self, prefix: Prefix, command: str) -> Generated:
-        """Greedy decoding. The prefix is only read, so any number of commands can share it."""
+    def generate(
+        self, prefix: Prefix, command: str, inform: Callable[[Tensor], Tensor]
+    ) -> Generated:
+        """Greedy decoding, with `inform` applied to the (1, width) state that ends the command.
+
+        The prefix is only read, so any number of commands can share it.
+        """
         cache = DynamicCache()
         for layer, (keys, values) in enumerate(prefix):
             cache.update(keys, values, layer)
 
         def step(ids: list[int]) -> Tensor:
-            return self.states(self.embed(ids)[None], past_key_values=cache, use_cache=True)[0, -1]
+            return self.states(self.embed(ids)[None], cache=cache)[0, -1]
 
-        state, text, pending = step(self.command_ids(command)), "", []
+        state = step(self.command_ids(command))
+        state, text, pending = inform(state[None].float())[0].to(state), "", []
         states: dict[str, Tensor] = {}
         confidence = 1.0
         for _ in range(_MAX_REPLY_TOKENS):

@@ -7,8 +7,9 @@ from torch import Tensor, nn
 
 from par3d_model.config import ModelConfig
 from par3d_model.network.backbone import Backbone
-from par3d_model.network.instances import LAYOUT_CHANNELS, Instances
-from par3d_model.network.language import LanguageModel
+from par3d_model.network.grounding import Grounding, describe, described_width
+from par3d_model.network.instances import Instances
+from par3d_model.network.language import Generated, LanguageModel, Prefix
 from par3d_model.network.query_decoder import QueryDecoder, mlp
 
 _BASE_LLM = "language.llm."
@@ -29,16 +30,6 @@ class Projector(nn.Module):
         return 0.5 * (words @ self.word_embeddings + self.mlp(described))
 
 
-class Grounding(nn.Module):
-    """The segmentation MLP, and the keys that its decoded queries are compared with."""
-
-    def __init__(self, llm_width: int, width: int, instance_width: int, element_width: int) -> None:
-        super().__init__()
-        self.segmentation_mlp = nn.Sequential(nn.LayerNorm(llm_width), mlp(llm_width, 256, width))
-        self.object_key = mlp(instance_width, 256, width)
-        self.part_key = mlp(element_width, width, width)
-
-
 class Par3d(nn.Module):
     def __init__(self, config: ModelConfig, llm_dtype: torch.dtype = torch.float32) -> None:
         super().__init__()
@@ -54,10 +45,9 @@ class Par3d(nn.Module):
         with torch.no_grad():
             embedded = [self.language.embed(self.language.text_ids(f" {word}")) for word in words]
             table = torch.stack([each.float().mean(0) for each in embedded])
-        described = width + len(words) + LAYOUT_CHANNELS
-        self.projector = Projector(described, table - table.mean(0))
+        self.projector = Projector(described_width(width, len(words)), table - table.mean(0))
         self.grounding = Grounding(
-            self.language.width, width, described, self.backbone.width + beliefs
+            self.language.width, width, len(words), self.backbone.width + beliefs
         )
 
     @property
@@ -73,21 +63,19 @@ class Par3d(nn.Module):
         }
 
     def scene_tokens(self, instances: Instances) -> Tensor:
-        return self.projector(_describe(instances), instances.words)
+        return self.projector(describe(instances), instances.words)
 
-    def segmentation_queries(self, llm_states: Tensor, instances: Instances) -> Tensor:
-        """Equations 6 and 7: (Q, LLM width) states of grounding tokens to (Q, D) queries."""
-        rows = 4 * self.grounding.segmentation_mlp(llm_states)
-        return self.decoder.follow(rows, instances.memory)
+    def reply(self, prefix: Prefix, instances: Instances, command: str) -> Generated:
+        def informed(states: Tensor) -> Tensor:
+            return self.grounding.informed(states, self.object_logits(states, instances), instances)
 
-    def object_logits(self, queries: Tensor, instances: Instances) -> Tensor:
-        """(Q, K): an [OBJ] mask is a set of detected objects."""
-        return queries @ self.grounding.object_key(_describe(instances)).T / 2
+        return self.language.generate(prefix, command, informed)
 
-    def part_logits(self, queries: Tensor, features: Tensor, beliefs: Tensor) -> Tensor:
-        """(Q, E): a [PART] mask is a set of elements of the host object."""
-        return queries @ self.grounding.part_key(self.decoder.describe(features, beliefs)).T / 2
+    def object_logits(self, states: Tensor, instances: Instances) -> Tensor:
+        return self.grounding.object_logits(self.decoder, states, instances)
 
-
-def _describe(instances: Instances) -> Tensor:
-    return torch.cat([0.2 * instances.states, 4 * instances.words, 2 * instances.layout], 1)
+    def part_logits(
+        self, states: Tensor, instances: Instances, features: Tensor, beliefs: Tensor
+    ) -> Tensor:
+        elements = self.decoder.describe(features, beliefs)
+        return self.grounding.part_logits(self.decoder, states, instances, elements)

@@ -26,6 +26,8 @@ class Packed:
     """(L, L) whether the row's token may attend to the column's."""
     labels: Tensor
     """(L,) the next token within replies, and IGNORED elsewhere."""
+    command_ends: list[int]
+    """Where each instruction's command has its last token."""
     object_places: dict[int, int]
     """Where each instruction's [OBJ] stands."""
     part_places: dict[int, int]
@@ -39,7 +41,7 @@ def pack(
     positions, owners = list(range(prefix)), [0] * prefix
     instructions: list[Instruction] = []
     places: tuple[dict[int, int], ...] = ({}, {})
-    misfits = 0
+    misfits, command_ends = 0, []
     while misfits < _TRIES_TO_FILL or not instructions:
         instruction = draw()
         command, reply = (
@@ -56,6 +58,7 @@ def pack(
                     language.first_grounding_id + offset
                 )
         instructions.append(instruction)
+        command_ends.append(len(ids) + len(command) - 1)
         ids += tokens
         labels += [IGNORED] * (len(command) - 1) + reply
         positions += range(prefix, prefix + len(tokens))
@@ -72,5 +75,6 @@ def pack(
         filled(positions, 0),
         visible,
         filled(labels, IGNORED),
+        command_ends,
         *places,
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 from random import Random
@@ -72,20 +73,22 @@ def _losses(
         embeddings[row, 1 : 1 + len(instances)] = network.scene_tokens(instances)
     blocked = torch.where(visible, 0.0, -1e9)[:, None].to(embeddings)
     with fast_precision(device):
-        states = language.states(
-            embeddings, attention_mask=blocked, position_ids=positions, use_cache=False
-        )
-        labelled = labels != IGNORED
+        states = language.states(embeddings, blocked, positions)
+    grounded = [
+        _ground(network, scene, instances, packed, row)
+        for (scene, packed), instances, row in zip(batch, shown, states.float(), strict=True)
+    ]
+    informed, object_losses, part_losses = (
+        torch.stack(each) for each in zip(*grounded, strict=True)
+    )
+    with fast_precision(device):
+        states, labelled = informed.to(states), labels != IGNORED
         count = int(labelled.sum())
         # A few fixed row counts, since a CPU compiles a kernel for each.
         logits = language.logits(functional.pad(states[labelled], (0, 0, 0, -count % 16)))[:count]
     instructions = sum(len(packed.instructions) for _, packed in batch)
     text = functional.cross_entropy(logits, labels[labelled], reduction="sum") / instructions
-    masks = [
-        _mask_losses(network, scene, instances, packed, row.float())
-        for (scene, packed), instances, row in zip(batch, shown, states, strict=True)
-    ]
-    objects, parts = (torch.stack(each).sum() / instructions for each in zip(*masks, strict=True))
+    objects, parts = object_losses.sum() / instructions, part_losses.sum() / instructions
     wrong = (logits.argmax(1) != labels[labelled]).sum() / instructions
     total = text + stage.mask_weight * (objects + parts)
     return {"loss": total, "text": text, "objects": objects, "parts": parts, "wrong_tokens": wrong}
@@ -95,32 +98,30 @@ def _with_dropout(instances: Instances) -> Instances:
     return replace(instances, states=functional.dropout(instances.states, _STATE_DROPOUT))
 
 
-def _mask_losses(
+def _ground(
     network: Par3d, scene: Detected, instances: Instances, packed: Packed, states: Tensor
-) -> tuple[Tensor, Tensor]:
-    """Summed over the instructions, for [OBJ] and for [PART]."""
-    objects, parts = states.new_zeros(()), states.new_zeros(())
-    if not packed.object_places or not len(instances):
-        return objects, parts
+) -> tuple[Tensor, Tensor, Tensor]:
+    """A sequence's states, informed where commands end, and its summed object and part losses."""
 
-    def among(values: Tensor, wanted: list[list[int]]) -> Tensor:
+    def among(values: Tensor, wanted: Sequence[Sequence[int]]) -> Tensor:
         return torch.stack([torch.isin(values, values.new_tensor(each)) for each in wanted]).float()
 
-    places = [*packed.object_places.values(), *packed.part_places.values()]
-    queries = network.segmentation_queries(states[places], instances)
-    object_queries, part_queries = queries.split(
-        [len(packed.object_places), len(packed.part_places)]
-    )
-    targets = among(
-        scene.identity, [list(packed.instructions[each].targets) for each in packed.object_places]
-    )
-    logits = network.object_logits(object_queries, instances)
-    objects = functional.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
+    ends, asked = packed.command_ends, packed.instructions
+    logits = network.object_logits(states[[*ends, *packed.object_places.values()]], instances)
+    wanted = [each.mentioned for each in asked] + [
+        asked[each].targets for each in packed.object_places
+    ]
+    targets = among(scene.identity, [each or () for each in wanted])
+    known = states.new_tensor([each is not None for each in wanted])[:, None]
+    objects = functional.binary_cross_entropy_with_logits(logits, targets, known, reduction="sum")
+    parts = states.new_zeros(())
     if packed.part_places:
-        asked = [packed.instructions[each] for each in packed.part_places]
-        logits = network.part_logits(part_queries, scene.features.float(), scene.beliefs.float())
-        targets = among(scene.part, [part_labels(each.part or "") for each in asked])
+        asked, rows = [asked[each] for each in packed.part_places], [*packed.part_places.values()]
+        features, beliefs = scene.features.float(), scene.beliefs.float()
         parts = mask_loss(
-            logits, targets, among(scene.host, [list(each.targets) for each in asked])
+            network.part_logits(states[rows], instances, features, beliefs),
+            among(scene.part, [part_labels(each.part or "") for each in asked]),
+            among(scene.host, [each.targets for each in asked]),
         ).sum()
-    return objects, parts
+    informed = network.grounding.informed(states[ends], logits[: len(ends)], instances)
+    return states.index_put((torch.tensor(ends, device=states.device),), informed), objects, parts

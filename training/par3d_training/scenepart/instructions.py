@@ -21,6 +21,8 @@ class Instruction:
     targets: tuple[int, ...] = ()
     """The instances that [OBJ] stands for."""
     part: str | None = None
+    mentioned: tuple[int, ...] | None = None
+    """The instances that the words fit, or None if the reply does not depend on the scene."""
 
 
 def draw_instruction(describer: Describer) -> Instruction:
@@ -47,17 +49,18 @@ def _grounded(
     command: str, intent: Intent, reference: Reference, *, single: bool, avoids: bool = False
 ) -> Instruction:
     if not reference.fits:
-        return Instruction(command, Reply(Intent.ABSENT))
+        return Instruction(command, Reply(Intent.ABSENT), mentioned=())
     if single and len(reference.fits) > 1:
         intent, avoids = Intent.AMBIGUOUS, False
     targets = tuple(fact.instance for fact in reference.fits)
     return Instruction(
-        command, Reply(intent, reference.part is not None, avoids), targets, reference.part
+        command, Reply(intent, reference.part is not None, avoids), targets, reference.part, targets
     )
 
 
-def _answered(command: str, answer: str) -> Instruction:
-    return Instruction(command, Reply(Intent.ANSWER, answer=answer))
+def _answered(command: str, answer: str, about: Reference | None = None) -> Instruction:
+    mentioned = None if about is None else tuple(fact.instance for fact in about.fits)
+    return Instruction(command, Reply(Intent.ANSWER, answer=answer), mentioned=mentioned)
 
 
 def _reference(describer: Describer, with_part: bool) -> Reference:
@@ -195,7 +198,8 @@ def _not_a_request(describer: Describer) -> Instruction:
 
 def _unnamed(describer: Describer) -> Instruction:
     thing = describer.rng.choice(wording.VAGUE_THINGS)
-    return Instruction(describer.rng.choice(wording.GRASP).format(thing), Reply(Intent.ABSENT))
+    command = describer.rng.choice(wording.GRASP).format(thing)
+    return Instruction(command, Reply(Intent.ABSENT), mentioned=())
 
 
 def _question(describer: Describer) -> Instruction:
@@ -207,18 +211,19 @@ def _question(describer: Describer) -> Instruction:
             else describer.known(False, qualified=False)
         )
         command = describer.rng.choice(wording.IS_THERE).format(_indefinite(reference.phrase))
-        return _answered(command, "yes" if reference.fits else "no")
+        return _answered(command, "yes" if reference.fits else "no", reference)
     if style < 0.65:
         reference = describer.known(False, plural=True)
         count = wording.NUMBERS[min(len(reference.fits), len(wording.NUMBERS) - 1)]
-        return _answered(describer.rng.choice(wording.HOW_MANY).format(reference.phrase), count)
+        command = describer.rng.choice(wording.HOW_MANY).format(reference.phrase)
+        return _answered(command, count, reference)
     reference = _reference(describer, False)
     command = describer.rng.choice(wording.WHAT_COLOUR).format(f"the {reference.phrase}")
     if len(reference.fits) != 1:
         return _grounded(command, Intent.SHOW, reference, single=True)
     if reference.fits[0].colour is None and describer.coloured:
         raise UnclearError
-    return _answered(command, reference.fits[0].colour or "unknown")
+    return _answered(command, reference.fits[0].colour or "unknown", reference)
 
 
 _KINDS: tuple[tuple[Callable[[Describer], Instruction], float], ...] = (

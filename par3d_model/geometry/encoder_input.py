@@ -21,6 +21,8 @@ class EncoderInput:
     """(3,) metres."""
     normals: np.ndarray
     """(V, 3), facing the viewpoint."""
+    colours: np.ndarray
+    """(V, 3) float32 from 0 to 1; black in a cloud without colour."""
     features: np.ndarray
     """(V, in_channels) float32."""
     levels: list[Level]
@@ -59,4 +61,6 @@ def encoder_input(
             ),
         ]
     features = np.concatenate(columns, axis=1, dtype=np.float32)
-    return EncoderInput(voxels, viewpoint, shape.normal, features, levels)
+    return EncoderInput(
+        voxels, viewpoint, shape.normal, colour.astype(np.float32), features, levels
+    )

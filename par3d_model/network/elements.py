@@ -64,7 +64,8 @@ def encode(
     device = next(backbone.parameters()).device
     with fast_precision(device):
         features = backbone(scene)
-    labels = None if backbone.neck is None else backbone.neck.label(features)
+    rgb = torch.from_numpy(scene.colours).to(device)
+    labels = None if backbone.neck is None else backbone.neck.label(features, rgb)
     positions = torch.from_numpy(scene.voxels.centroids).to(device)
     if labels is None:
         kept = torch.arange(len(features), device=device)

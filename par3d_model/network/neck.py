@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor, nn
 
 from par3d_model.config import Vocabulary
@@ -42,8 +43,12 @@ class Neck(nn.Module):
         # The finest level has most of the voxels, so it gets no convolution.
         self.blocks = nn.ModuleList(Block(width, mlp_ratio=2) for width in widths[1:])
         self.finest = nn.Sequential(nn.ReLU(), nn.Linear(widths[0], widths[0]), nn.ReLU())
-        self.sizes = [len(vocabulary.objects), len(vocabulary.parts), len(vocabulary.colours), 3]
+        self.sizes = [len(vocabulary.objects), len(vocabulary.parts), 3]
         self.head = nn.Linear(widths[0], sum(self.sizes))
+        # Hue says little about shape, so the encoder drops it. This head sees it afresh.
+        self.colour_namer = nn.Sequential(
+            nn.Linear(widths[0] + 4, 48), nn.ReLU(), nn.Linear(48, len(vocabulary.colours))
+        )
 
     def forward(self, stages: list[Tensor], levels: list[Level]) -> Tensor:
         rows = stages[-1]
@@ -54,6 +59,10 @@ class Neck(nn.Module):
             rows = self.blocks[stage - 1](rows, level) if stage else self.finest(rows)
         return rows
 
-    def label(self, features: Tensor) -> VoxelLabels:
-        objects, parts, colours, votes = self.head(features.float()).split(self.sizes, 1)
+    def label(self, features: Tensor, rgb: Tensor) -> VoxelLabels:
+        """`rgb` is (V, 3), from 0 to 1."""
+        features, brightness = features.float(), rgb.mean(1, keepdim=True) + 0.05
+        objects, parts, votes = self.head(features).split(self.sizes, 1)
+        tint = 8 * (rgb + 0.05) / brightness - 8
+        colours = self.colour_namer(torch.cat([features / 4, tint, 8 * brightness - 4], 1))
         return VoxelLabels(objects, parts, colours, votes * _VOTE_UNIT)

@@ -111,9 +111,10 @@ def _side_by_side(samples: list[Sample], recipe: Recipe) -> Sample:
         start += int(level.cells[:, 0].max()) + gap
     levels = build_pyramid(np.concatenate(cells), np.concatenate(positions), recipe.model.encoder)
     features = np.concatenate([sample.scene.features for sample in samples])
+    colours = np.concatenate([sample.scene.colours for sample in samples])
     targets = ("category", "part", "colour", "to_centre", "weight")
     return Sample(
-        replace(samples[0].scene, features=features, levels=levels),
+        replace(samples[0].scene, colours=colours, features=features, levels=levels),
         *(np.concatenate([getattr(sample, name) for sample in samples]) for name in targets),
     )
 
@@ -123,7 +124,7 @@ def _losses(backbone: Backbone, sample: Sample) -> dict[str, Tensor]:
     device = next(backbone.parameters()).device
     with fast_precision(device):
         features = backbone(sample.scene)
-    labels = backbone.neck.label(features)
+    labels = backbone.neck.label(features, torch.from_numpy(sample.scene.colours).to(device))
     category, part, colour, to_centre, weight = (
         torch.from_numpy(each).to(device)
         for each in (sample.category, sample.part, sample.colour, sample.to_centre, sample.weight)

@@ -9,7 +9,7 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
-from setuptools import Extension, setup
+from setuptools import Distribution, Extension, setup
 from setuptools.command.build_ext import build_ext
 
 ROOT = Path(__file__).parent.resolve()
@@ -41,7 +41,7 @@ class BuildMessages(build_ext):
             site / "par3d_ros",
             Path(ROOT if self.editable_mode else self.build_lib, "par3d_ros"),
             dirs_exist_ok=True,
-            ignore=shutil.ignore_patterns("__pycache__"),
+            ignore=shutil.ignore_patterns("__pycache__", "*.c"),
         )
         shutil.rmtree(site.parent)
         files = [file for top in ("lib", "share") for file in (stage / top).rglob("*")]
@@ -74,6 +74,12 @@ class BuildMessages(build_ext):
         return {}
 
 
+class WithData(Distribution):
+    def has_data(self) -> bool:
+        """An editable install leaves out the data files, and so the libraries, without this."""
+        return True
+
+
 if reason := obstacle():
     print(f"par3d_ros: installing without the node's messages: {reason}.", file=sys.stderr)
     setup()
@@ -81,5 +87,6 @@ else:
     setup(
         ext_modules=[Extension("par3d_ros.messages", [])],  # makes this a platform wheel
         data_files=[("share/par3d_ros", ["package.xml"])],
+        distclass=WithData,
         cmdclass={"build_ext": BuildMessages},
     )

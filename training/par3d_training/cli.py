@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -86,5 +87,6 @@ def _run(args: argparse.Namespace) -> None:
         print(f"Wrote {args.out}")
         return
     torch.set_flush_denormal(True)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # or the workers would live on
     for stage in sorted(args.stages):
         run.train(stage, args.props, args.workers)

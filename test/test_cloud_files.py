@@ -116,3 +116,12 @@ def test_reads_the_vertices_of_a_big_endian_mesh(tmp_path):
 def test_refuses_arrays_of_the_wrong_kind(xyz, rgb):
     with pytest.raises(CloudError):
         Cloud(xyz, rgb)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_ply_file_may_have_any_line_ending(tmp_path, end):
+    header = ["ply", "format ascii 1.0", "element vertex 2"]
+    header += [f"property float {axis}" for axis in "xyz"]
+    lines = [*header, "end_header", "0.5 -1.25 2", "3 4.5 0.125"]
+    (tmp_path / "a.ply").write_bytes(end.join(lines).encode())
+    assert read_cloud(tmp_path / "a.ply").xyz.tolist() == ROWS

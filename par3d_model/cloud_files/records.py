@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import warnings
 from collections.abc import Iterable
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -17,7 +18,10 @@ def header_lines(file: BinaryIO, last: str) -> list[list[str]]:
     """The lower-case words of each line, up to the one that starts with `last`."""
     lines = []
     for _ in range(_MAX_HEADER_LINES):
-        if words := file.readline(4096).decode("utf-8-sig", "replace").lower().split():
+        ahead = file.readline(4096)
+        line, *_ = ahead.splitlines(keepends=True) or [b""]  # a bare CR ends a line too
+        file.seek(len(line) - len(ahead), io.SEEK_CUR)
+        if words := line.decode("utf-8-sig", "replace").lower().split():
             lines.append(words)
             if words[0] == last:
                 return lines
@@ -42,7 +46,8 @@ def text_rows(lines: Iterable[str] | BinaryIO, limit: int) -> np.ndarray:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of empty rows and files
         try:
-            return np.loadtxt(lines, ndmin=2, max_rows=limit, comments="#")
+            rows: Iterable[Any] = (row for line in lines for row in line.splitlines())
+            return np.loadtxt(rows, ndmin=2, max_rows=limit, comments="#")
         except ValueError as error:
             reason = str(error).split(";")[0].rstrip(".")
             raise CloudError(

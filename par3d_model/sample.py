@@ -1,4 +1,4 @@
-"""A generated tabletop to try things on. `par3d-train sample` writes it."""
+"""A generated tabletop to try things on. `par3d-train sample --seed 1` writes it."""
 
 from pathlib import Path
 

@@ -59,7 +59,7 @@ def detect(decoder: QueryDecoder, elements: Elements, config: ModelConfig) -> In
             [parts.shape[1], colours.shape[1]], 1
         )
         parts = 1 - torch.exp(-(weights @ (part_beliefs > 0.5).float()) / _PART_VOXELS)
-        colours = functional.normalize(weights @ colour_beliefs, p=1, dim=1)
+        colours = decoder.main_colour(weights, elements.beliefs).softmax(1) * colour_beliefs.any()
     numbers = torch.arange(1, len(kept) + 1, device=kept.device)
     quality = shares @ queries.quality.sigmoid()
     return Instances(

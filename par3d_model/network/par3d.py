@@ -39,7 +39,11 @@ class Par3d(nn.Module):
         beliefs = len(words) if config.neck_channels else 0
         self.backbone = Backbone(config)
         self.decoder = QueryDecoder(
-            config.decoder, self.backbone.width, beliefs, len(vocabulary.objects)
+            config.decoder,
+            self.backbone.width,
+            beliefs,
+            len(vocabulary.objects),
+            len(vocabulary.colours),
         )
         self.language = LanguageModel(config.language, llm_dtype)
         with torch.no_grad():

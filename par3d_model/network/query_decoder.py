@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from par3d_model.config import DecoderConfig
+from par3d_model.network.colours import MainColour
 from par3d_model.network.elements import Elements
 
 _LENGTH = 0.05  # metres; the unit of distances inside the decoder
@@ -68,7 +69,9 @@ class DecoderLayer(nn.Module):
 
 
 class QueryDecoder(nn.Module):
-    def __init__(self, config: DecoderConfig, features: int, beliefs: int, classes: int) -> None:
+    def __init__(
+        self, config: DecoderConfig, features: int, beliefs: int, classes: int, colours: int
+    ) -> None:
         super().__init__()
         width = config.width
         self.feature_norm = nn.LayerNorm(features)
@@ -78,6 +81,7 @@ class QueryDecoder(nn.Module):
         self.head = nn.Linear(width, classes + 4)
         self.mask_query = mlp(width, width, width // 2 + 2)
         self.mask_key = mlp(features + beliefs, width, width // 2)
+        self.main_colour = MainColour(colours)
         # The preservation loss compares F_d with F_e, whose widths differ.
         self.to_encoder = nn.Linear(width, features)
 

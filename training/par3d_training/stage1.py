@@ -16,7 +16,7 @@ from par3d_training.checkpoints import fingerprint
 from par3d_training.encoded_scenes import EncodedScene, EncodedScenes
 from par3d_training.losses import mask_loss, part_contrastive_loss, preservation_loss
 from par3d_training.recipe import Recipe, Stage1
-from par3d_training.scenepart.labels import PARTS
+from par3d_training.scenepart.labels import COLOURS, PARTS
 from par3d_training.trainer import Task
 
 _MASK_ELEMENTS = 1536  # a random subset says as much about a mask as every element does
@@ -38,6 +38,17 @@ def task(network: Par3d, recipe: Recipe, scenes: EncodedScenes) -> Task:
 
 def _commonest(elements: Elements, labels: Tensor) -> Tensor:
     return elements.pool(functional.one_hot(labels).float()).argmax(1)
+
+
+def _colour_loss(decoder: QueryDecoder, scene: EncodedScene) -> Tensor:
+    elements = scene.elements
+    named = {fact.instance: COLOURS.index(fact.colour) for fact in scene.facts if fact.colour}
+    if not named or not elements.beliefs.shape[1]:
+        return elements.volumes.new_zeros(())
+    instances, colours = scene.instance.new_tensor(list(named.items())).T
+    weights = (instances[:, None] == scene.instance) * elements.volumes
+    logits = decoder.main_colour(weights, elements.beliefs)
+    return functional.cross_entropy(logits, colours, reduction="none") @ (weights.any(1) / 5)
 
 
 def _losses(decoder: QueryDecoder, stage: Stage1, scene: EncodedScene) -> dict[str, Tensor]:
@@ -72,12 +83,14 @@ def _losses(decoder: QueryDecoder, stage: Stage1, scene: EncodedScene) -> dict[s
         "classes": classes @ weights,
         "masks": mask_loss(logits, targets.float()) @ weights[on_things],
         "quality": quality @ weights[on_things],
+        "colours": _colour_loss(decoder, scene),
         "contrastive": part_contrastive_loss(queries.states, part_masks, stage.temperature),
         "preservation": preservation_loss(decoder.to_encoder(queries.states), queries.encoded),
     }
     instances = 0.5 * losses["classes"] + losses["masks"] + 0.3 * losses["quality"]
     total = (
         instances
+        + 0.2 * losses["colours"]
         + stage.contrastive_weight * losses["contrastive"]
         + stage.preservation_weight * losses["preservation"]
     )

@@ -20,5 +20,5 @@ model:
 
 scenes: 5000
 stage0: {steps: 27000, optimizer: muon, learning_rate: 0.0025, weight_decay: 0.03, warmup_steps: 200, decay_share: 0.6}
-stage1: {steps: 10000, optimizer: muon, learning_rate: 0.001}
-stage2: {optimizer: muon, steps: 5000, learning_rate: 0.001, weight_decay: 0.01}
+stage1: {steps: 7500, optimizer: muon, learning_rate: 0.001, decay_share: 0.7}
+stage2: {steps: 3600, optimizer: muon, learning_rate: 0.0008, decay_share: 0.8}

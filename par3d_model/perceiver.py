@@ -23,7 +23,7 @@ from par3d_model.targets import find_targets
 from par3d_model.upright_cloud import Vector, make_upright
 
 BACKENDS = ("auto", "torch")
-_MIN_GRASP_CONFIDENCE = 0.6
+_MIN_GRASP_CONFIDENCE = 0.9  # below this, about half were wrong on the validation split
 _SENTENCES = {
     Status.OK: "I can grasp {thing}.",
     Status.NOT_ASKED: "Here is {thing}.",

@@ -18,6 +18,7 @@ MAX_SPACING = 0.009
 # Room on each side of an open finger, in order of preference, and what it does to the score.
 _CLEARANCES = ((0.012, 1.0), (0.022, 0.95), (0.006, 0.85), (MIN_CLEARANCE, 0.65))
 _BATCH = 512
+_WORTH_OFFERING = 0.7  # of the best grasp's score
 _SAME_PLACE, _SAME_DIRECTION = 0.012, np.cos(np.radians(25))
 
 
@@ -45,7 +46,8 @@ def plan_grasps(
     for start in range(0, len(order), _BATCH):
         batch = order[start : start + _BATCH]
         grasps = _distinct(grasps + _clear(surroundings, candidates[batch], scores[batch]))
-        if len(grasps) == MAX_GRASPS:
+        only_poor_left = grasps and scores[batch[-1]] < _WORTH_OFFERING * grasps[0].score
+        if len(grasps) == MAX_GRASPS or only_poor_left:
             break
     return [Grasp(cloud.to_cloud_frame(each.pose), each.width, each.score) for each in grasps]
 

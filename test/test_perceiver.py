@@ -79,6 +79,7 @@ def test_what_is_missing_is_not_found(perceiver, scene, sample, command):
         "stop",
         "don't touch the mug",
         "do not grasp the mug",
+        "pick up everything except the mug",
         "is there a mug?",
         "grasp [OBJ][PART]",
     ],

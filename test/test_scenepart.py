@@ -69,10 +69,6 @@ def test_instructions_agree_with_a_worked_scene():
         Fact(3, "knife", "black", ("handle", "blade"), 0.0, 0.8),
     ]
     describer = Describer(Random(0), facts, True, ["zebra"])
-    drawn = {}
-    for _ in range(150_000):
-        each = draw_instruction(describer)
-        drawn.setdefault(each.command, set()).add((each.reply.intent, each.targets, each.part))
     expected = {
         "grasp the mug": (Intent.AMBIGUOUS, (1, 2), None),
         "grasp a mug": (Intent.GRASP_ANY, (1, 2), None),
@@ -83,6 +79,12 @@ def test_instructions_agree_with_a_worked_scene():
         "grab the hammer": (Intent.ABSENT, (), None),
         "don't touch the mug": (Intent.ANSWER, (), None),
     }
+    drawn = {}
+    for _ in range(2_000_000):  # until the rarest of these wordings has come up
+        each = draw_instruction(describer)
+        drawn.setdefault(each.command, set()).add((each.reply.intent, each.targets, each.part))
+        if expected.keys() <= drawn.keys():
+            break
     assert {command: drawn.get(command) for command in expected} == {
         command: {label} for command, label in expected.items()
     }

@@ -197,9 +197,19 @@ def _not_a_request(describer: Describer) -> Instruction:
 
 
 def _unnamed(describer: Describer) -> Instruction:
+    """Any thing that these name is the one not to take."""
     thing = describer.rng.choice(wording.VAGUE_THINGS)
-    command = describer.rng.choice(wording.GRASP).format(thing)
+    if describer.chance(0.75):
+        named = _definite(describer, describer.known(with_part=False).phrase)
+        thing = describer.rng.choice(wording.NOT_THAT).format(named)
+    command = _polite(describer, describer.rng.choice(wording.GRASP).format(thing))
     return Instruction(command, Reply(Intent.ABSENT), mentioned=())
+
+
+def _two_things(describer: Describer) -> Instruction:
+    first, second = (describer.known(with_part=False).phrase for _ in range(2))
+    things = f"the {first} {describer.rng.choice(('and', 'or'))} the {second}"
+    return _answered(describer.rng.choice(wording.GRASP).format(things), wording.DECLINE)
 
 
 def _question(describer: Describer) -> Instruction:
@@ -235,5 +245,6 @@ _KINDS: tuple[tuple[Callable[[Describer], Instruction], float], ...] = (
     (_several, 3.5),
     (_where_to_hold, 2),
     (_part_alone, 1.8),
-    (_unnamed, 0.7),
+    (_unnamed, 2.5),
+    (_two_things, 0.7),
 )

@@ -164,6 +164,13 @@ CHATTER = _each(
 VAGUE_THINGS = _each(
     "it|that|this|something|that one|the thing|the object|everything|them|that thing"
 )
+NOT_THAT = _each(
+    """everything except {}|everything but {}|anything except {}|anything but {}|all but {}
+    |something other than {}|anything other than {}|everything apart from {}|anything besides {}
+    |something that is not {}|all things except for {}|something else, not {}|the rest, not {}
+    |something instead of {}|the thing next to {}|the object behind {}|whatever is under {}
+    |what is inside {}|the one beside {}|the thing to the left of {}|the contents of {}"""
+)
 IS_THERE = _each(
     """is there {}?|is there {} on the table?|do you see {}?|can you see {}?|is there {} here?
     |is {} visible?|have we got {}?|is there {} in the scene?"""

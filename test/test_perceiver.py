@@ -136,3 +136,22 @@ def test_a_bad_up_is_named(perceiver, sample, up):
 def test_a_bad_command_is_named(perceiver, scene, command, message):
     with pytest.raises(CommandError, match=message):
         perceiver.ask(scene, command)
+
+
+@pytest.mark.parametrize(
+    ("name", "paint", "other"),
+    [
+        ("red", (190, 25, 30), "green"),
+        ("green", (40, 150, 60), "blue"),
+        ("blue", (30, 70, 190), "yellow"),
+        ("yellow", (225, 205, 40), "red"),
+    ],
+)
+def test_a_repainted_mug_answers_to_its_new_colour(
+    perceiver, sample, sample_labels, name, paint, other
+):
+    rgb = np.where(sample_labels[:, None] > 0, paint, sample.rgb)
+    scene = perceiver.observe(Cloud(sample.xyz, rgb))
+    assert perceiver.ask(scene, "what colour is the mug?").text == name
+    assert perceiver.ask(scene, f"grasp the {name} mug").status is Status.OK
+    assert perceiver.ask(scene, f"grasp the {other} mug").status is Status.NOT_FOUND

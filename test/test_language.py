@@ -26,7 +26,10 @@ def test_cached_generation_matches_one_uncached_pass(perceiver, scene, language)
         states = language.states(
             torch.cat([language.embed([language.start_id]), tokens, words])[None]
         )[0]
-        assert language.logits(states[1 - len(reply) :]).argmax(1).tolist() == reply[1:]
+        end, rest = states[-len(reply) :].split([1, len(reply) - 1])
+        fits = perceiver.network.object_logits(end.float(), scene.instances)
+        end = perceiver.network.grounding.informed(end.float(), fits, scene.instances)
+        assert language.logits(torch.cat([end.to(rest), rest])).argmax(1).tolist() == reply
     torch.testing.assert_close(generated.states[PART], states[-1], atol=2e-3, rtol=1e-3)
 
 

@@ -65,9 +65,9 @@ class Surroundings:
         opened = _probes(some, _opened(shut, openings[index]))
         # Fingers that would close on a hidden side, and not where planned, only pinch an edge.
         closing = _probes(some, _opened(shut, some.spans + 2 * _MASK_TOLERANCE))
-        blocked = self.shadows.contain(opened) | self.shadows.cover(opened)
+        blocked = self.shadows.contain(opened) | self.shadows.contain(closing, only_covered=True)
         clear = np.zeros(len(candidates), bool)
-        clear[index] = ~(blocked | self.shadows.cover(closing)).any(axis=(1, 2))
+        clear[index] = ~blocked.any(axis=(1, 2))
         return clear
 
     def _swept(self, opening: float) -> np.ndarray:

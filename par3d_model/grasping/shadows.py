@@ -38,22 +38,19 @@ class Shadows:
         self.back = self.front + np.minimum(_inflate(inset) * _PIXEL, _MAX_THICKNESS)
         self.centre = centre
         tops = np.full(front.shape, -np.inf)
-        np.maximum.at(tops.ravel(), self._from_above(xyz), xyz[:, 2] - centre[2])
+        np.maximum.at(tops.ravel(), self._from_above(xyz), xyz[:, 2])
         tops[[0, -1]] = tops[:, [0, -1]] = -np.inf
         lowest = ndimage.minimum_filter(tops, 3)
         is_flat = ndimage.maximum_filter(tops, 3) < lowest + _FLATNESS
-        self.roof = ndimage.maximum_filter(np.where(is_flat, lowest, -np.inf), 3) + centre[2]
+        self.roof = ndimage.maximum_filter(np.where(is_flat, lowest, -np.inf), 3)
 
-    def contain(self, xyz: np.ndarray) -> np.ndarray:
-        """Whether each of (..., 3) points may be inside something."""
+    def contain(self, xyz: np.ndarray, *, only_covered: bool = False) -> np.ndarray:
+        """Whether each of (..., 3) points may be inside something, or only under a flat top."""
         pixels, depth = self._project(xyz)
-        return (depth > self.front.take(pixels)) & (depth < self.back.take(pixels))
-
-    def cover(self, xyz: np.ndarray) -> np.ndarray:
-        """Whether each of (..., 3) points is hidden under a flat top."""
-        pixels, depth = self._project(xyz)
-        is_under = xyz[..., 2] < self.roof.take(self._from_above(xyz))
-        return is_under & (depth > self.front.take(pixels))
+        is_solid = xyz[..., 2] < self.roof.take(self._from_above(xyz))
+        if not only_covered:
+            is_solid |= depth < self.back.take(pixels)
+        return is_solid & (depth > self.front.take(pixels))
 
     def _from_above(self, xyz: np.ndarray) -> np.ndarray:
         return _pixels((xyz - self.centre)[..., :2] / _PIXEL)

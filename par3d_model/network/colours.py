@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from par3d_model.network.mlp import mlp
+
 
 class MainColour(nn.Module):
     """A plain average leans to white, which is what labels, highlights and insides look like."""
@@ -13,7 +15,7 @@ class MainColour(nn.Module):
     def __init__(self, colours: int) -> None:
         super().__init__()
         self.colours = colours
-        self.layers = nn.Sequential(nn.Linear(2 * colours, 64), nn.GELU(), nn.Linear(64, colours))
+        self.layers = mlp(2 * colours, 64, colours)
 
     def forward(self, weights: Tensor, beliefs: Tensor) -> Tensor:
         """(K, colours) logits, for (K, E) weights of elements whose beliefs end in colours."""

@@ -64,17 +64,16 @@ def encode(
     device = next(backbone.parameters()).device
     with fast_precision(device):
         features = backbone(scene)
-    rgb = torch.from_numpy(scene.colours).to(device)
-    labels = None if backbone.neck is None else backbone.neck.label(features, rgb)
     positions = torch.from_numpy(scene.voxels.centroids).to(device)
-    if labels is None:
+    if backbone.neck is None:
         kept = torch.arange(len(features), device=device)
         beliefs, centres, cues = positions[:, :0], positions, None
     else:
+        labels = backbone.neck.label(features)
         kept = torch.nonzero(labels.objects.T.softmax(0)[0] < _SURELY_BACKGROUND)[:, 0]
-        objects, parts, colours = (
-            logits[kept].softmax(1) for logits in (labels.objects, labels.parts, labels.colours)
-        )
+        objects, parts = labels.objects[kept].softmax(1), labels.parts[kept].softmax(1)
+        rgb = torch.from_numpy(scene.colours).to(device)
+        colours = backbone.neck.name_colours(features[kept], rgb[kept]).softmax(1)
         beliefs = torch.cat([objects, parts, colours * coloured], 1)
         centres = (positions + labels.to_centre)[kept]
         cues = torch.cat([centres / _CENTRE_TOLERANCE, objects, parts / 2], 1).cpu().numpy()

@@ -7,7 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from par3d_model.network.instances import LAYOUT_CHANNELS, Instances
-from par3d_model.network.query_decoder import QueryDecoder, mlp
+from par3d_model.network.mlp import mlp
+from par3d_model.network.query_decoder import QueryDecoder
 
 _HIDDEN = 256
 _COUNTED = 8
@@ -44,9 +45,10 @@ class Grounding(nn.Module):
         """(Q, K): an [OBJ] mask is a set of detected objects."""
         if not len(instances):
             return states.new_zeros(len(states), 0)
-        decoded = self._queries(decoder, states, instances) @ self.object_key(describe(instances)).T
-        # "Red and a mug and leftmost" is linear in these, and so is learned far sooner.
-        attributes = torch.cat([4 * instances.words, 2 * instances.layout], 1)
+        described = describe(instances)
+        decoded = self._queries(decoder, states, instances) @ self.object_key(described).T
+        # "Red and a mug and leftmost" is linear in the words and layout, so is learned far sooner.
+        attributes = described[:, instances.states.shape[1] :]
         direct = self.attribute_query(states) @ functional.pad(attributes, (0, 1), value=4).T
         return decoded / 2 + direct
 

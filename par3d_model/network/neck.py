@@ -23,8 +23,6 @@ class VoxelLabels:
     """(V, object classes) logits."""
     parts: Tensor
     """(V, part classes) logits."""
-    colours: Tensor
-    """(V, colour names) logits for the main colour of the voxel's object."""
     to_centre: Tensor
     """(V, 3) metres from the voxel to the centre of its object."""
 
@@ -59,10 +57,12 @@ class Neck(nn.Module):
             rows = self.blocks[stage - 1](rows, level) if stage else self.finest(rows)
         return rows
 
-    def label(self, features: Tensor, rgb: Tensor) -> VoxelLabels:
-        """`rgb` is (V, 3), from 0 to 1."""
-        features, brightness = features.float(), rgb.mean(1, keepdim=True) + 0.05
-        objects, parts, votes = self.head(features).split(self.sizes, 1)
+    def label(self, features: Tensor) -> VoxelLabels:
+        objects, parts, votes = self.head(features.float()).split(self.sizes, 1)
+        return VoxelLabels(objects, parts, votes * _VOTE_UNIT)
+
+    def name_colours(self, features: Tensor, rgb: Tensor) -> Tensor:
+        """Logits for the main colour of each voxel's object. `rgb` is (V, 3), from 0 to 1."""
+        brightness = rgb.mean(1, keepdim=True) + 0.05
         tint = 8 * (rgb + 0.05) / brightness - 8
-        colours = self.colour_namer(torch.cat([features / 4, tint, 8 * brightness - 4], 1))
-        return VoxelLabels(objects, parts, colours, votes * _VOTE_UNIT)
+        return self.colour_namer(torch.cat([features.float() / 4, tint, 8 * brightness - 4], 1))

@@ -10,7 +10,8 @@ from par3d_model.network.backbone import Backbone
 from par3d_model.network.grounding import Grounding, describe, described_width
 from par3d_model.network.instances import Instances
 from par3d_model.network.language import Generated, LanguageModel, Prefix
-from par3d_model.network.query_decoder import QueryDecoder, mlp
+from par3d_model.network.mlp import mlp
+from par3d_model.network.query_decoder import QueryDecoder
 
 _BASE_LLM = "language.llm."
 

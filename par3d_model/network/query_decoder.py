@@ -11,13 +11,10 @@ from torch.nn import functional
 from par3d_model.config import DecoderConfig
 from par3d_model.network.colours import MainColour
 from par3d_model.network.elements import Elements
+from par3d_model.network.mlp import mlp
 
 _LENGTH = 0.05  # metres; the unit of distances inside the decoder
 _SHAPE_CHANNELS = 5
-
-
-def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
 
 
 @dataclass(frozen=True)

@@ -124,7 +124,8 @@ def _losses(backbone: Backbone, sample: Sample) -> dict[str, Tensor]:
     device = next(backbone.parameters()).device
     with fast_precision(device):
         features = backbone(sample.scene)
-    labels = backbone.neck.label(features, torch.from_numpy(sample.scene.colours).to(device))
+    labels = backbone.neck.label(features)
+    rgb = torch.from_numpy(sample.scene.colours).to(device)
     category, part, colour, to_centre, weight = (
         torch.from_numpy(each).to(device)
         for each in (sample.category, sample.part, sample.colour, sample.to_centre, sample.weight)
@@ -145,7 +146,7 @@ def _losses(backbone: Backbone, sample: Sample) -> dict[str, Tensor]:
     losses = {
         "objects": entropy(labels.objects, category),
         "parts": entropy(labels.parts, part),
-        "colours": entropy(labels.colours, colour),
+        "colours": entropy(backbone.neck.name_colours(features, rgb), colour),
         "centres": 20 * miss @ (weight * on_thing),
     }
     total = losses["objects"] + 1.5 * losses["parts"] + 0.2 * losses["colours"] + losses["centres"]

@@ -52,14 +52,14 @@ def _grounded(
         return Instruction(command, Reply(Intent.ABSENT), mentioned=())
     if single and len(reference.fits) > 1:
         intent, avoids = Intent.AMBIGUOUS, False
-    targets = tuple(fact.instance for fact in reference.fits)
+    targets = reference.instances
     return Instruction(
         command, Reply(intent, reference.part is not None, avoids), targets, reference.part, targets
     )
 
 
 def _answered(command: str, answer: str, about: Reference | None = None) -> Instruction:
-    mentioned = None if about is None else tuple(fact.instance for fact in about.fits)
+    mentioned = None if about is None else about.instances
     return Instruction(command, Reply(Intent.ANSWER, answer=answer), mentioned=mentioned)
 
 

@@ -29,6 +29,10 @@ class Reference:
     part: str | None = None
     part_name: str = ""
 
+    @property
+    def instances(self) -> tuple[int, ...]:
+        return tuple(fact.instance for fact in self.fits)
+
 
 class UnclearError(Exception):
     """People could disagree about what this phrase fits, so it is not used."""

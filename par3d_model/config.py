@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import (
     BaseModel,
     ConfigDict,
+    Field,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
@@ -108,3 +109,5 @@ class ModelConfig(Settings):
     voxels: VoxelConfig = VoxelConfig()
     decoder: DecoderConfig = DecoderConfig()
     language: LanguageConfig = LanguageConfig()
+    min_grasp_confidence: float = Field(0.9, ge=0, le=1)
+    """A more doubtful target gets no grasp."""

@@ -14,21 +14,19 @@ from par3d_model.grasping.gripper import Gripper, load_gripper
 from par3d_model.grasping.planner import is_too_sparse, plan_grasps
 from par3d_model.model_folder import load_network
 from par3d_model.network.devices import choose_device
-from par3d_model.network.instances import detect
 from par3d_model.network.par3d import Par3d
 from par3d_model.replies import Intent, Reply, parse_reply
 from par3d_model.results import Result, Status, Target
-from par3d_model.scene import Scene, encode_points
+from par3d_model.scene import Scene, read_scene
 from par3d_model.targets import find_targets
 from par3d_model.upright_cloud import Vector, make_upright
 
 BACKENDS = ("auto", "torch")
-_MIN_GRASP_CONFIDENCE = 0.9  # below this, about half were wrong on the validation split
 _SENTENCES = {
     Status.OK: "I can grasp {thing}.",
     Status.NOT_ASKED: "Here is {thing}.",
     Status.NOT_FOUND: "I do not see that, or I do not know it.",
-    Status.AMBIGUOUS: "More than one thing may fit. Say which, by its colour or its place.",
+    Status.AMBIGUOUS: "More than one thing may fit. Say which, by its colour, size or place.",
     Status.UNSURE: "I am not sure that you mean {thing}. Reword it, or move the camera.",
     Status.TOO_SPARSE: "The cloud is too coarse to grasp {thing}. Move closer, or thin it less.",
     Status.NO_GRASP: "The gripper has no clear grasp on {thing}. Clear the space around it.",
@@ -66,11 +64,7 @@ class Perceiver:
         self, cloud: Cloud, up: Vector | None = None, viewpoint: Vector = (0, 0, 0)
     ) -> Scene:
         """Encode a cloud. `up` and the camera's position are in its frame; None estimates `up`."""
-        upright = make_upright(cloud, up, viewpoint)
-        encoding = encode_points(self.network, upright)
-        instances = detect(self.network.decoder, encoding.elements, self.network.config)
-        prefix = self.network.language.read_scene(self.network.scene_tokens(instances))
-        return Scene(upright, encoding, instances, prefix)
+        return read_scene(self.network, make_upright(cloud, up, viewpoint))
 
     @torch.inference_mode()
     def ask(self, scene: Scene, command: str) -> Result:
@@ -94,7 +88,7 @@ class Perceiver:
         return result
 
     def _grasp(self, scene: Scene, reply: Reply, target: Target) -> Result:
-        if target.confidence < _MIN_GRASP_CONFIDENCE:
+        if target.confidence < self.network.config.min_grasp_confidence:
             return _result(Status.UNSURE, scene, reply, [target])
         if is_too_sparse(scene.cloud.xyz[target.object_mask]):
             return _result(Status.TOO_SPARSE, scene, reply, [target])

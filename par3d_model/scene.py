@@ -9,7 +9,7 @@ import numpy as np
 from par3d_model.geometry.encoder_input import encoder_input
 from par3d_model.geometry.voxels import voxelize
 from par3d_model.network.elements import Elements, encode
-from par3d_model.network.instances import Instances
+from par3d_model.network.instances import Instances, detect
 from par3d_model.network.language import Prefix
 from par3d_model.network.par3d import Par3d
 from par3d_model.upright_cloud import UprightCloud
@@ -58,3 +58,10 @@ class Scene:
     def up(self) -> np.ndarray:
         """The unit vector that was given or estimated, in the cloud's frame."""
         return self.cloud.rotation[2]
+
+
+def read_scene(network: Par3d, cloud: UprightCloud) -> Scene:
+    encoding = encode_points(network, cloud)
+    instances = detect(network.decoder, encoding.elements, network.config)
+    prefix = network.language.read_scene(network.scene_tokens(instances))
+    return Scene(cloud, encoding, instances, prefix)

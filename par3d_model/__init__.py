@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from par3d_model.cloud import Cloud
+from par3d_model.cloud import Cloud, Sensors
 from par3d_model.cloud_files import read_cloud
 from par3d_model.errors import CloudError, CommandError, ConfigError, ModelError, Par3dError
+from par3d_model.grasping.cone import Cone
 from par3d_model.grasping.gripper import Gripper
 from par3d_model.results import Box, Grasp, Result, Status, Target
 
@@ -18,6 +19,7 @@ __all__ = [
     "Cloud",
     "CloudError",
     "CommandError",
+    "Cone",
     "ConfigError",
     "Grasp",
     "Gripper",
@@ -25,6 +27,7 @@ __all__ = [
     "Par3dError",
     "Perceiver",
     "Result",
+    "Sensors",
     "Status",
     "Target",
     "read_cloud",

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 import os
 import sys
 from pathlib import Path
 
-from par3d_model import Cloud, ConfigError, Par3dError, Result, Status, read_cloud
+from par3d_model import Cloud, Cone, ConfigError, Par3dError, Result, Status, read_cloud
 from par3d_model.cloud_files.ply import write_ply
 from par3d_model.commands import check_command
+from par3d_model.grasping.gripper import GRIPPERS, load_gripper
 from par3d_model.palette import paint
 
 
@@ -33,8 +35,17 @@ def _parser() -> argparse.ArgumentParser:
     ask.add_argument("--show", action="store_true", help="open an Open3D window")
     for name, meaning in (("up", "by default estimated"), ("viewpoint", "the camera's position")):
         ask.add_argument(f"--{name}", type=float, nargs=3, metavar=("X", "Y", "Z"), help=meaning)
+    ask.add_argument(
+        "--approach",
+        type=float,
+        nargs=4,
+        metavar=("X", "Y", "Z", "DEGREES"),
+        help="the hand must travel within so many degrees of this direction",
+    )
     ask.add_argument("--model", help="a model folder or hub id; by default the bundled model")
-    ask.add_argument("--gripper", help="a YAML file; by default the Franka Hand")
+    ask.add_argument(
+        "--gripper", help=f"a YAML file, or one of {', '.join(GRIPPERS)} (by default the first)"
+    )
     ask.add_argument("--device", help="cpu, cuda or cuda:N; by default a GPU if there is one")
     return parser
 
@@ -51,6 +62,7 @@ def main(argv: list[str] | None = None) -> int:
 
 def _ask(args: argparse.Namespace) -> Result:
     check_command(args.command)
+    gripper, approach = load_gripper(args.gripper), args.approach and _cone(*args.approach)
     cloud = read_cloud(args.file)
     _check_outputs(args)
 
@@ -59,9 +71,9 @@ def _ask(args: argparse.Namespace) -> Result:
 
     if args.show:
         window.import_open3d()
-    perceiver = Perceiver.load(args.model, gripper=args.gripper, device=args.device)
-    scene = perceiver.observe(cloud, args.up, args.viewpoint or (0, 0, 0))
-    result = perceiver.ask(scene, args.command)
+    perceiver = Perceiver.load(args.model, gripper=gripper, device=args.device)
+    scene = perceiver.observe(cloud, args.up, args.viewpoint)
+    result = perceiver.ask(scene, args.command, approach)
     print(json.dumps(result.summary()) if args.json else _describe(result), flush=True)
     if args.labelled:
         write_ply(args.labelled, Cloud(cloud.xyz, paint(cloud.rgb, result.labels)), result.labels)
@@ -73,6 +85,12 @@ def _ask(args: argparse.Namespace) -> Result:
     if args.show:
         window.show(scene.cloud, result, perceiver.gripper)
     return result
+
+
+def _cone(x: float, y: float, z: float, degrees: float) -> Cone:
+    if not 0 <= degrees <= 180:
+        raise ConfigError(f"The approach's angle is {degrees}. Give it in degrees, from 0 to 180.")
+    return Cone((x, y, z), math.radians(degrees))
 
 
 def _check_outputs(args: argparse.Namespace) -> None:

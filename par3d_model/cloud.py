@@ -9,6 +9,7 @@ import numpy as np
 from par3d_model.errors import CloudError
 
 MAX_POINTS = 30_000_000
+MAX_SENSORS = 256
 _CHANNELS = (
     ("red", "green", "blue"),
     ("r", "g", "b"),
@@ -46,6 +47,29 @@ class Cloud:
 
     def __len__(self) -> int:
         return len(self.xyz)
+
+
+@dataclass(frozen=True, eq=False)
+class Sensors:
+    """Where each point of a fused cloud was seen from."""
+
+    origins: np.ndarray
+    """(S, 3) metres, in the cloud's frame."""
+    of_point: np.ndarray
+    """(N,) each point's row of `origins`."""
+
+    def __post_init__(self) -> None:
+        origins, of_point = np.array(self.origins, float), np.asarray(self.of_point)
+        is_table = origins.ndim == 2 and origins.shape[1] == 3 and 0 < len(origins) <= MAX_SENSORS
+        if not is_table or not np.isfinite(origins).all():
+            raise CloudError(f"Sensor origins must be 1 to {MAX_SENSORS} rows of 3 finite numbers.")
+        is_index = of_point.ndim == 1 and of_point.dtype.kind in "iu"
+        if not is_index or of_point.min(initial=0) < 0 or of_point.max(initial=0) >= len(origins):
+            raise CloudError(
+                f"Give each point's sensor as an integer from 0 to {len(origins) - 1}."
+            )
+        object.__setattr__(self, "origins", origins)
+        object.__setattr__(self, "of_point", of_point.astype(np.uint8))
 
 
 def check_count(count: int) -> None:

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import torch
 
-from par3d_model.cloud import Cloud
+from par3d_model.cloud import Cloud, Sensors
 from par3d_model.commands import check_command
 from par3d_model.errors import ConfigError
+from par3d_model.grasping.cone import Cone
 from par3d_model.grasping.gripper import Gripper, load_gripper
 from par3d_model.grasping.planner import is_too_sparse, plan_grasps
 from par3d_model.model_folder import load_network
@@ -19,7 +20,8 @@ from par3d_model.replies import Intent, Reply, parse_reply
 from par3d_model.results import Result, Status, Target
 from par3d_model.scene import Scene, read_scene
 from par3d_model.targets import find_targets
-from par3d_model.upright_cloud import Vector, make_upright
+from par3d_model.upright_cloud import make_upright
+from par3d_model.vectors import Vector
 
 BACKENDS = ("auto", "torch")
 _SENTENCES = {
@@ -50,7 +52,7 @@ class Perceiver:
         """Load a model folder or hub id.
 
         None means the bundled model, the Franka Hand, and a GPU if there is one. A gripper may be
-        a YAML file.
+        a bundled one's name or a YAML file.
         """
         if backend not in BACKENDS:
             raise ConfigError(
@@ -61,14 +63,25 @@ class Perceiver:
 
     @torch.inference_mode()
     def observe(
-        self, cloud: Cloud, up: Vector | None = None, viewpoint: Vector = (0, 0, 0)
+        self,
+        cloud: Cloud,
+        up: Vector | None = None,
+        viewpoint: Vector | None = None,
+        sensors: Sensors | None = None,
     ) -> Scene:
-        """Encode a cloud. `up` and the camera's position are in its frame; None estimates `up`."""
-        return read_scene(self.network, make_upright(cloud, up, viewpoint))
+        """Encode a cloud. Everything is in its frame.
+
+        None estimates `up`. The observer's `viewpoint` is by default the first of a fused cloud's
+        `sensors`, or else the origin.
+        """
+        return read_scene(self.network, make_upright(cloud, up, viewpoint, sensors))
 
     @torch.inference_mode()
-    def ask(self, scene: Scene, command: str) -> Result:
-        """Answer a command. There are grasps only if it asks for one, and one is safe."""
+    def ask(self, scene: Scene, command: str, approach: Cone | None = None) -> Result:
+        """Answer a command. There are grasps only if it asks for one, and one is safe.
+
+        `approach` is in the cloud's frame. None allows any direction from straight down to level.
+        """
         check_command(command)
         generated = self.network.reply(scene.prefix, scene.instances, command)
         reply = parse_reply(generated.text)
@@ -77,24 +90,27 @@ class Perceiver:
         targets = find_targets(self.network, scene, generated) if reply.names_object else []
         if not targets:
             return _result(Status.NOT_FOUND, scene, reply, targets)
+        if reply.names_part:
+            box = scene.cloud.box_around
+            targets = [replace(each, part_box=box(each.part_mask)) for each in targets]
         if reply.intent is Intent.SHOW:
             return _result(Status.NOT_ASKED, scene, reply, targets)
         if reply.intent is Intent.AMBIGUOUS or (reply.intent is Intent.GRASP and len(targets) > 1):
             return _result(Status.AMBIGUOUS, scene, reply, targets)
         for target in targets:
-            result = self._grasp(scene, reply, target)
+            result = self._grasp(scene, reply, target, approach)
             if result.grasps:
                 break
         return result
 
-    def _grasp(self, scene: Scene, reply: Reply, target: Target) -> Result:
+    def _grasp(self, scene: Scene, reply: Reply, target: Target, approach: Cone | None) -> Result:
         if target.confidence < self.network.config.min_grasp_confidence:
             return _result(Status.UNSURE, scene, reply, [target])
         if is_too_sparse(scene.cloud.xyz[target.object_mask]):
             return _result(Status.TOO_SPARSE, scene, reply, [target])
         whole, part = target.object_mask, target.part_mask
         held = whole & ~part if reply.avoids_part else part if reply.names_part else whole
-        grasps = plan_grasps(scene.cloud, self.gripper, whole, held, part & ~held)
+        grasps = plan_grasps(scene.cloud, self.gripper, whole, held, part & ~held, approach)
         status = Status.OK if grasps else Status.NO_GRASP
         return replace(_result(status, scene, reply, [target]), grasps=grasps)
 

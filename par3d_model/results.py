@@ -8,6 +8,9 @@ from typing import Any
 
 import numpy as np
 
+APPROACH = 0.08
+"""Metres of straight path that are clear before each grasp."""
+
 
 class Status(Enum):
     """Only OK comes with grasps. The others say why there are none."""
@@ -35,10 +38,36 @@ class Grasp:
     """The opening to approach with."""
     score: float
     """From 0 to 1; a ranking, not a probability."""
+    wrist: np.ndarray = field(default_factory=lambda: np.full((4, 4), np.nan))
+    """(4, 4) where the gripper's `wrist_link` goes. NaN in a grasp that no planner made."""
+    pull: np.ndarray | None = None
+    """(3,) the unit direction that opens a drawer or starts a door's swing; None for a lift."""
+
+    @property
+    def pre_grasp(self) -> np.ndarray:
+        """(4, 4) `pose`, drawn back along its approach."""
+        return self._drawn_back(self.pose)
+
+    @property
+    def pre_grasp_wrist(self) -> np.ndarray:
+        """(4, 4) `wrist`, likewise."""
+        return self._drawn_back(self.wrist)
+
+    def summary(self) -> dict[str, Any]:
+        names = ("pose", "width", "score", "wrist", "pull", "pre_grasp", "pre_grasp_wrist")
+        return {name: np.asarray(getattr(self, name)).tolist() for name in names}
+
+    def _drawn_back(self, pose: np.ndarray) -> np.ndarray:
+        return pose - APPROACH * np.outer(self.pose[:, 2], (0, 0, 0, 1))
 
     def __str__(self) -> str:
-        at, along = (", ".join(f"{value:.3f}" for value in self.pose[:3, axis]) for axis in (3, 2))
-        return f"at ({at}) along ({along}), open {self.width * 1000:.0f} mm, score {self.score:.2f}"
+        at, along = _listed(self.pose[:3, 3]), _listed(self.pose[:3, 2])
+        text = f"at ({at}) along ({along}), open {self.width * 1000:.0f} mm, score {self.score:.2f}"
+        return text if self.pull is None else f"{text}, then pull along ({_listed(self.pull)})"
+
+
+def _listed(vector: np.ndarray) -> str:
+    return ", ".join(f"{value:.3f}" for value in vector)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +76,9 @@ class Box:
     """(4, 4) at the centre, with z up and x along the longer side."""
     size: np.ndarray
     """(3,) of what the camera saw."""
+
+    def summary(self) -> dict[str, Any]:
+        return {"pose": self.pose.tolist(), "size": self.size.tolist()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +92,8 @@ class Target:
     box: Box
     """Around the object."""
     confidence: float
+    part_box: Box | None = None
+    """Around the part, if the command names one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,11 +134,12 @@ class Result:
                 "confidence": target.confidence,
                 "object_points": int(target.object_mask.sum()),
                 "part_points": int(target.part_mask.sum()),
-                "box": {"pose": target.box.pose.tolist(), "size": target.box.size.tolist()},
+                "box": target.box.summary(),
+                "part_box": target.part_box and target.part_box.summary(),
             }
             for target in self.targets
         ]
-        grasps = [vars(grasp) | {"pose": grasp.pose.tolist()} for grasp in self.grasps]
+        grasps = [grasp.summary() for grasp in self.grasps]
         head = {"status": self.status.name, "found": self.found, "text": self.text}
         return {**head, "targets": targets, "grasps": grasps}
 

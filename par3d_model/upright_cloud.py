@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from par3d_model.cloud import Cloud
-from par3d_model.errors import CloudError, ConfigError
+from par3d_model.cloud import Cloud, Sensors
+from par3d_model.errors import CloudError
 from par3d_model.geometry.gravity import estimate_up, upright_rotation
+from par3d_model.geometry.neighbours import neighbour_table
+from par3d_model.geometry.voxels import voxelize
+from par3d_model.results import Box
+from par3d_model.vectors import Vector, direction, position
 
-Vector = Sequence[float] | np.ndarray
-
-_MAX_SPAN = 60.0  # metres; a tabletop in millimetres spans hundreds
-_MAX_RANGE = 2000.0  # metres; float32 resolves a tenth of a millimetre there
+MAX_SPAN = 60.0  # metres; a tabletop in millimetres spans hundreds
+MAX_RANGE = 2000.0  # metres; float32 resolves a tenth of a millimetre there
 _SAMPLE_POINTS = 8000
+_STRAY_CELL, _MIN_COMPANY = 0.1, 5  # a stray has fewer points than this in the cells around it
+_MAX_CELLS = 500_000
 _ASSUMED_CAMERA_HEIGHT = 0.7
 
 
@@ -28,6 +31,12 @@ class UprightCloud:
     """(3,) metres."""
     rotation: np.ndarray
     """(3, 3) from the cloud's own frame to this one."""
+    sensors: Sensors
+    """In this frame. A cloud that is not fused has one, at the viewpoint."""
+
+    def sensor_of(self, mask: np.ndarray) -> np.ndarray:
+        """(3,) the origin of the sensor that saw most of some points."""
+        return self.sensors.origins[np.bincount(self.sensors.of_point[mask]).argmax()]
 
     def within(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         """The indices of the points in a box."""
@@ -40,54 +49,91 @@ class UprightCloud:
     def to_cloud_frame(self, pose: np.ndarray) -> np.ndarray:
         return np.vstack([self.rotation.T @ pose[:3], pose[3]])
 
+    def box_around(self, points: np.ndarray) -> Box:
+        """The upright box with the smallest footprint, to five degrees, for a mask or indices."""
+        xyz = self.xyz[points].astype(float)
+        flat = xyz[:: len(xyz) // 1000 + 1, :2] @ (1, 1j)
+        turns = np.exp(1j * np.radians(np.arange(0, 180, 5)))
+        turned = flat[:, None] / turns
+        length, breadth = np.ptp(turned.real, axis=0), np.ptp(turned.imag, axis=0)
+        turn = turns[np.where(length >= breadth, length * breadth, np.inf).argmin()]
+        pose = np.eye(4)
+        pose[:2, :2] = [[turn.real, -turn.imag], [turn.imag, turn.real]]
+        local = xyz @ pose[:3, :3]
+        low, high = local.min(axis=0), local.max(axis=0)
+        pose[:3, 3] = pose[:3, :3] @ (low + high) / 2
+        return Box(self.to_cloud_frame(pose), high - low)
 
-def make_upright(cloud: Cloud, up: Vector | None, viewpoint: Vector) -> UprightCloud:
-    eye = _vector("viewpoint", viewpoint)
-    x, y, z = cloud.xyz.T
-    reach = np.abs(x) + np.abs(y) + np.abs(z)
-    measured = (reach > 0) & np.isfinite(reach)  # drivers mark lost points with zeros too
-    sample = _checked_sample(cloud, measured)
-    direction = estimate_up(sample, eye) if up is None else _vector("up", up)
-    if not direction.any():
-        raise ConfigError("up is zero. Give a direction in the cloud's frame, or leave it out.")
-    rotation = upright_rotation(direction / np.linalg.norm(direction))
+
+def make_upright(
+    cloud: Cloud, up: Vector | None, viewpoint: Vector | None, sensors: Sensors | None = None
+) -> UprightCloud:
+    if sensors and len(sensors.of_point) != len(cloud):
+        raise CloudError(
+            f"The cloud has {len(cloud):,} points, but {len(sensors.of_point):,} have a sensor."
+        )
+    first = sensors.origins[0] if sensors else np.zeros(3)
+    eye = first if viewpoint is None else position("viewpoint", viewpoint)
+    given = None if up is None else direction("up", up)
+    usable = _usable_points(cloud)
+    index = _sample(usable)
+    sample = cloud.xyz[index].astype(float)
+    rotation = upright_rotation(
+        estimate_up(sample, first if sensors else eye) if given is None else given
+    )
     with np.errstate(invalid="ignore", over="ignore"):
         xyz = cloud.xyz @ rotation.T.astype(np.float32)
-    xyz[~measured] = np.nan
+    xyz[~usable] = np.nan
     # A driver without a colour image still fills the field, with one value.
-    has_colour = cloud.rgb is not None and bool((cloud.rgb != cloud.rgb[0]).any())
+    has_colour = cloud.rgb is not None and bool(np.ptp(cloud.rgb[index], axis=0).any())
     rgb = cloud.rgb.copy() if cloud.rgb is not None and has_colour else None
-    return UprightCloud(xyz, rgb, _above_table(rotation @ eye, sample @ rotation[2]), rotation)
+    eye = _above_table(rotation @ eye, sample @ rotation[2])
+    if sensors:
+        turned = Sensors(sensors.origins @ rotation.T, sensors.of_point)
+    else:
+        turned = Sensors(eye[None], np.zeros(len(xyz), np.uint8))
+    return UprightCloud(xyz, rgb, eye, rotation, turned)
 
 
-def _vector(name: str, values: Vector) -> np.ndarray:
-    vector = np.asarray(values, float)
-    if vector.shape != (3,) or not np.isfinite(vector).all():
-        raise ConfigError(f"{name} must be three finite numbers, not {values}.")
-    return vector
+def _sample(mask: np.ndarray) -> np.ndarray:
+    index = np.flatnonzero(mask)
+    return index[:: len(index) // _SAMPLE_POINTS + 1]
 
 
-def _checked_sample(cloud: Cloud, measured: np.ndarray) -> np.ndarray:
+def _usable_points(cloud: Cloud) -> np.ndarray:
+    """(N,) False for what was not measured, and for strays, which would stretch every grid."""
     if not len(cloud):
         raise CloudError("The cloud is empty. Check that the camera is streaming depth.")
-    index = np.flatnonzero(measured)
-    if not len(index):
+    x, y, z = cloud.xyz.T
+    with np.errstate(over="ignore"):
+        reach = np.abs(x) + np.abs(y) + np.abs(z)
+    measured = (reach > 0) & np.isfinite(reach)  # drivers mark lost points with zeros too
+    if not measured.any():
         raise CloudError(
             f"All {len(cloud):,} points are NaN, infinite or zero. "
             "Check that the camera is uncovered and the scene is within its range."
         )
-    sample = cloud.xyz[index[:: len(index) // _SAMPLE_POINTS + 1]].astype(float)
+    middle = _checked_middle(cloud.xyz[_sample(measured)].astype(float))
+    cells = voxelize(cloud.xyz, _STRAY_CELL, _MAX_CELLS)
+    counts = np.bincount(cells.of_point[measured] + 1, minlength=len(cells) + 1)[1:]
+    company = np.append(counts, 0)[neighbour_table(cells.cells)].sum(axis=1)
+    is_near = np.abs(cells.centroids - middle).max(axis=1) <= MAX_SPAN
+    usable = measured & cells.to_points(is_near & (company >= _MIN_COMPANY))
+    return usable if usable.any() else measured & cells.to_points(is_near)
+
+
+def _checked_middle(sample: np.ndarray) -> np.ndarray:
     low, middle, high = np.percentile(sample, (25, 50, 75), axis=0)
-    if (span := 2 * float((high - low).max())) > _MAX_SPAN:
+    if (span := 2 * float((high - low).max())) > MAX_SPAN:
         raise CloudError(
-            f"The cloud spans about {span:,.0f} m, and the limit is {_MAX_SPAN:.0f} m. "
+            f"The cloud spans about {span:,.0f} m, and the limit is {MAX_SPAN:.0f} m. "
             "If it is in millimetres, divide it by 1000; otherwise crop it."
         )
-    if np.abs(middle).max() > _MAX_RANGE:
+    if np.abs(middle).max() > MAX_RANGE:
         raise CloudError(
-            f"The cloud is over {_MAX_RANGE:.0f} m from its origin. Use a nearer frame."
+            f"The cloud is over {MAX_RANGE:.0f} m from its origin. Use a nearer frame."
         )
-    return sample
+    return middle
 
 
 def _above_table(viewpoint: np.ndarray, heights: np.ndarray) -> np.ndarray:

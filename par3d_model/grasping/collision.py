@@ -13,9 +13,9 @@ from par3d_model.geometry.voxels import voxelize
 from par3d_model.grasping.gripper import Gripper, box_corners
 from par3d_model.grasping.sampling import Candidates
 from par3d_model.grasping.shadows import Shadows
+from par3d_model.results import APPROACH
 from par3d_model.upright_cloud import UprightCloud
 
-APPROACH = 0.08  # metres of straight path that must be clear, behind the palm
 _VOXEL = 0.003
 _MARGIN = np.array([0.002, 0.002, 0.001])
 _MIN_HELD_SHARE = 0.75
@@ -48,7 +48,7 @@ class Surroundings:
         self.points, self.kinds = voxels.centroids[order], kinds[order]
         self.support = _support(self.points[shares[order, 2] == 0], cloud.xyz[whole])
         standing = self.points[self.support.heights(self.points) > 0.008]
-        self.shadows = Shadows(standing, cloud.viewpoint, centre)
+        self.shadows = Shadows(standing, cloud.sensor_of(held), centre)
 
     def are_clear(self, candidates: Candidates, openings: np.ndarray) -> np.ndarray:
         """(C,) whether each grasp is safe to approach at its opening."""

@@ -7,11 +7,19 @@ from typing import Annotated
 
 import numpy as np
 from pydantic import Field
+from scipy.spatial.transform import Rotation
 
 from par3d_model.config import Settings
+from par3d_model.errors import ConfigError
 from par3d_model.settings_files import read_settings
 
 Length = Annotated[float, Field(gt=0, le=0.5)]
+Offset = Annotated[float, Field(ge=-1, le=1)]
+Angle = Annotated[float, Field(ge=-6.3, le=6.3)]
+Finite = Annotated[float, Field(allow_inf_nan=False)]
+
+_BUNDLED = Path(__file__).parent / "grippers"
+GRIPPERS = tuple(sorted(path.stem for path in _BUNDLED.glob("*.yaml")))
 
 
 class Gripper(Settings):
@@ -29,6 +37,29 @@ class Gripper(Settings):
     finger_length: Length = 0.0375
     """From the origin back to the palm."""
     palm_size: tuple[Length, Length, Length] = (0.064, 0.206, 0.066)
+    closing_advance: float = Field(0.0, ge=0, le=0.1)
+    """How much further linked fingers reach when shut. Other lengths are of the open gripper."""
+    wrist_link: str = "panda_hand"
+    """The link that `Grasp.wrist` places."""
+    tcp_xyz: tuple[Offset, Offset, Offset] = (0, 0, 0.1034)
+    """The grasp's origin in that link's frame."""
+    tcp_rpy: tuple[Angle, Angle, Angle] = (0, 0, 0)
+    """The grasp's axes in that link's frame: radians, as in a URDF."""
+    joints: tuple[str, ...] = ("panda_finger_joint1", "panda_finger_joint2")
+    joint_range: tuple[Finite, Finite] = (0, 0.04)
+    """Each joint's position when shut, and when fully open."""
+
+    def joint_position(self, opening: float) -> float:
+        return float(np.interp(opening, (0, self.max_opening), self.joint_range))
+
+    def wrist(self, span: float) -> np.ndarray:
+        """(4, 4) the wrist link in the grasp's frame, for fingers that close to `span`."""
+        pose = np.eye(4)
+        pose[:3, :3] = Rotation.from_euler("xyz", self.tcp_rpy).as_matrix().T
+        pose[:3, 3] = -pose[:3, :3] @ self.tcp_xyz
+        # The fingers swing on an arc that is level where they meet.
+        pose[2, 3] -= self.closing_advance * (1 - (span / self.max_opening) ** 2)
+        return pose
 
     def boxes(self, opening: float) -> np.ndarray:
         """(5, 2, 3) low and high corners: a fingertip, its shank, the other two, and the palm."""
@@ -59,6 +90,12 @@ def box_corners(boxes: np.ndarray) -> np.ndarray:
 
 
 def load_gripper(gripper: Gripper | str | Path | None) -> Gripper:
-    if isinstance(gripper, str | Path):
-        return read_settings(Gripper, Path(gripper).expanduser())
-    return gripper or Gripper()
+    """By a name in `GRIPPERS`, or from a YAML file. None is the Franka Hand."""
+    if not isinstance(gripper, str | Path):
+        return gripper or Gripper()
+    path = _BUNDLED / f"{gripper}.yaml" if gripper in GRIPPERS else Path(gripper).expanduser()
+    if not path.suffix and not path.exists():
+        raise ConfigError(
+            f"There is no gripper '{gripper}'. Give a YAML file, or one of {', '.join(GRIPPERS)}."
+        )
+    return read_settings(Gripper, path)

@@ -7,7 +7,9 @@ from scipy.spatial import KDTree
 
 from par3d_model.geometry.voxels import voxelize
 from par3d_model.grasping.collision import Surroundings
+from par3d_model.grasping.cone import Cone
 from par3d_model.grasping.gripper import Gripper
+from par3d_model.grasping.pull import find_pull
 from par3d_model.grasping.ranking import rate
 from par3d_model.grasping.sampling import MIN_CLEARANCE, Candidates, sample_grasps
 from par3d_model.results import Grasp
@@ -18,6 +20,7 @@ MAX_SPACING = 0.009
 # Room on each side of an open finger, in order of preference, and what it does to the score.
 _CLEARANCES = ((0.012, 1.0), (0.022, 0.95), (0.006, 0.85), (MIN_CLEARANCE, 0.65))
 _BATCH = 512
+_FROM_ABOVE = Cone((0, 0, -1), np.pi / 2)
 _WORTH_OFFERING = 0.7  # of the best grasp's score
 _SAME_PLACE, _SAME_DIRECTION = 0.012, np.cos(np.radians(25))
 
@@ -30,7 +33,12 @@ def is_too_sparse(xyz: np.ndarray) -> bool:
 
 
 def plan_grasps(
-    cloud: UprightCloud, gripper: Gripper, whole: np.ndarray, held: np.ndarray, avoided: np.ndarray
+    cloud: UprightCloud,
+    gripper: Gripper,
+    whole: np.ndarray,
+    held: np.ndarray,
+    avoided: np.ndarray,
+    approach: Cone | None = None,
 ) -> list[Grasp]:
     """Distinct grasps in the cloud's own frame, best first.
 
@@ -38,7 +46,8 @@ def plan_grasps(
     """
     if not held.any():
         return []
-    candidates = sample_grasps(cloud.xyz[held], gripper)
+    cone = Cone(cloud.rotation @ approach.axis, approach.half_angle) if approach else _FROM_ABOVE
+    candidates = sample_grasps(cloud.xyz[held], gripper, cone)
     surroundings = Surroundings(cloud, gripper, whole, held, avoided)
     scores = rate(candidates, cloud.xyz[whole].mean(axis=0), cloud.viewpoint)
     order = np.argsort(-scores, kind="stable")
@@ -49,7 +58,11 @@ def plan_grasps(
         only_poor_left = grasps and scores[batch[-1]] < _WORTH_OFFERING * grasps[0].score
         if len(grasps) == MAX_GRASPS or only_poor_left:
             break
-    return [Grasp(cloud.to_cloud_frame(each.pose), each.width, each.score) for each in grasps]
+    pull, place = find_pull(cloud, whole, held), cloud.to_cloud_frame
+    pull = None if pull is None else pull @ cloud.rotation
+    return [
+        Grasp(place(each.pose), each.width, each.score, place(each.wrist), pull) for each in grasps
+    ]
 
 
 def _clear(surroundings: Surroundings, candidates: Candidates, scores: np.ndarray) -> list[Grasp]:
@@ -62,7 +75,8 @@ def _clear(surroundings: Surroundings, candidates: Candidates, scores: np.ndarra
             pose = np.eye(4)
             pose[:3, :3], pose[:3, 3] = candidates.rotations[index], candidates.origins[index]
             score = scores[index] * min(factor, 0.3 + 0.7 * room[index])
-            grasps.append(Grasp(pose, float(openings[index]), float(score)))
+            wrist = pose @ surroundings.gripper.wrist(candidates.spans[index])
+            grasps.append(Grasp(pose, float(openings[index]), float(score), wrist))
         candidates, scores = candidates[~clear], scores[~clear]
     return grasps
 

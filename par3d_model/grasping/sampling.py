@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numba import njit
 
+from par3d_model.geometry.gravity import upright_rotation
 from par3d_model.geometry.voxels import voxelize
+from par3d_model.grasping.cone import Cone
 from par3d_model.grasping.gripper import Gripper
 
 _APPROACHES = 48
@@ -46,11 +47,11 @@ class Candidates:
         return Candidates(*(each[index] for each in vars(self).values()))
 
 
-def sample_grasps(xyz: np.ndarray, gripper: Gripper) -> Candidates:
+def sample_grasps(xyz: np.ndarray, gripper: Gripper, cone: Cone) -> Candidates:
     """Try each orientation at points spread evenly over the surface."""
     centre = xyz.mean(axis=0)
     surface = voxelize(xyz - centre, 0.003, _SURFACE_POINTS).centroids
-    seeds, rotations = _spread(surface, _SEEDS), _orientations()
+    seeds, rotations = _spread(surface, _SEEDS), _orientations(cone)
     pad = (gripper.finger_width / 2, gripper.finger_length, gripper.tip_length)
     gap = gripper.finger_thickness + 2 * MIN_CLEARANCE
     rows = _close_pads(surface, seeds, rotations, pad, gripper.max_opening - 2 * MIN_CLEARANCE, gap)
@@ -59,18 +60,19 @@ def sample_grasps(xyz: np.ndarray, gripper: Gripper) -> Candidates:
     return Candidates(chosen, origins, *rows[:, 4:].T)
 
 
-@cache
-def _orientations() -> np.ndarray:
-    """Approaches from straight down to level, each with every roll."""
-    step = np.arange(_APPROACHES)
-    down = np.maximum(1 - 1.15 * step / (_APPROACHES - 1), 0)
-    bearing = step * np.pi * (3 - 5**0.5)
+def _orientations(cone: Cone) -> np.ndarray:
+    """Approaches spread over a cone and along its rim, each with every roll."""
+    count = max(round(_APPROACHES * (1 - np.cos(cone.half_angle)) ** 0.5), 1)
+    step = np.arange(count)
+    down = 1 - (1 - np.cos(cone.half_angle)) * np.minimum(1.15 * step / max(count - 1, 1), 1)
+    bearing = -step * np.pi * (3 - 5**0.5)
     level = np.sqrt(1 - down**2)
-    z = np.stack([level * np.cos(bearing), level * np.sin(bearing), -down], 1)[:, None]
+    z = np.stack([level * np.cos(bearing), level * np.sin(bearing), down], 1)[:, None]
     sideways = np.stack([-np.sin(bearing), np.cos(bearing), 0 * bearing], 1)[:, None]
     roll = (np.arange(_ROLLS) * np.pi / _ROLLS)[:, None]
     y = np.cos(roll) * sideways + np.sin(roll) * np.cross(z, sideways)
-    return np.stack([np.cross(y, z), y, np.broadcast_to(z, y.shape)], -1).reshape(-1, 3, 3)
+    turns = np.stack([np.cross(y, z), y, np.broadcast_to(z, y.shape)], -1).reshape(-1, 3, 3)
+    return upright_rotation(cone.axis).T @ turns
 
 
 def _spread(points: np.ndarray, count: int) -> np.ndarray:

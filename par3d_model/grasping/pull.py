@@ -1,0 +1,37 @@
+"""Which way a drawer or a door opens."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from par3d_model.geometry.planes import find_planes
+from par3d_model.upright_cloud import UprightCloud
+
+_AROUND = 0.2  # metres from the handle, in which to look for its face
+_MIN_WIDTH, _MIN_HEIGHT = 0.2, 0.08
+_MAX_STANDOFF = 0.1
+_MAX_TILT = 0.25
+
+
+def find_pull(cloud: UprightCloud, whole: np.ndarray, held: np.ndarray) -> np.ndarray | None:
+    """The level, outward normal of a large upright face that the held part stands off, if any.
+
+    The (N,) masks are the object and the points of it to close on.
+    """
+    handle = cloud.xyz[held]
+    near = cloud.within(handle.min(axis=0) - _AROUND, handle.max(axis=0) + _AROUND)
+    host = cloud.xyz[near[whole[near] & ~held[near]]]
+    for plane in find_planes(host, 0.005, 0.25):
+        if abs(plane.normal[2]) > _MAX_TILT:
+            continue
+        side = np.sign(plane.heights(cloud.sensor_of(held)))
+        normal = side * plane.normal * (1, 1, 0) / np.hypot(*plane.normal[:2])
+        axes = np.array([(-normal[1], normal[0], 0), (0, 0, 1)]).T
+        low, high = np.percentile(plane.members @ axes, (1, 99), axis=0)
+        middle = handle.mean(axis=0) @ axes
+        is_large = (high - low > (_MIN_WIDTH, _MIN_HEIGHT)).all()
+        is_in_front = ((middle > low - 0.02) & (middle < high + 0.02)).all()
+        standoff = np.percentile(side * plane.heights(handle), 90)
+        if is_large and is_in_front and 0 < standoff < _MAX_STANDOFF:
+            return normal
+    return None

@@ -6,7 +6,7 @@ READY := .venv/ready
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 export FASTRTPS_DEFAULT_PROFILES_FILE := $(CURDIR)/config/fastdds_loopback.xml
 
-.PHONY: setup demo test lint evaluate bench
+.PHONY: setup demo test lint evaluate bench grasp-sim
 
 setup: $(READY)
 
@@ -32,3 +32,7 @@ evaluate: $(READY)
 
 bench: $(READY)
 	$(BIN)/python benchmarks/latency.py $(CLOUD)
+
+grasp-sim: $(READY)
+	$(BIN)/python -c 'import mujoco' 2>/dev/null || $(BIN)/pip install --constraint constraints.txt 'mujoco>=4.2'
+	PYTHONPATH=benchmarks $(BIN)/python -m grasp_sim.run $(if $(MESHES),--meshes $(MESHES)) $(OPTIONS)

@@ -37,7 +37,7 @@ class Gripper(Settings):
     finger_length: Length = 0.0375
     """From the origin back to the palm."""
     palm_size: tuple[Length, Length, Length] = (0.064, 0.206, 0.066)
-    closing_advance: float = Field(0.0, ge=0, le=0.1)
+    closing_advance: Annotated[float, Field(ge=0, le=0.1)] = 0.0
     """How much further linked fingers reach when shut. Other lengths are of the open gripper."""
     wrist_link: str = "panda_hand"
     """The link that `Grasp.wrist` places."""

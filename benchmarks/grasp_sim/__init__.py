@@ -1,0 +1,1 @@
+"""Grasps tried in MuJoCo. docs/grasping.md describes the trials."""

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 _SAMPLE_POINTS = 2000
-_TRIALS = 800
 
 
 @dataclass(frozen=True)
@@ -20,16 +19,19 @@ class Plane:
     """Of the cloud's points."""
 
     def heights(self, xyz: np.ndarray) -> np.ndarray:
-        return (xyz - self.members.mean(axis=0)) @ self.normal
+        return xyz @ self.normal - self.members.mean(axis=0) @ self.normal
+
+    def facing(self, direction: np.ndarray) -> Plane:
+        return self if self.normal @ direction >= 0 else replace(self, normal=-self.normal)
 
 
-def find_planes(xyz: np.ndarray, tolerance: float, min_share: float) -> list[Plane]:
+def find_planes(xyz: np.ndarray, tolerance: float, min_share: float, trials: int = 800) -> list[Plane]:
     """Seeded RANSAC over finite points, largest plane first."""
     rng = np.random.default_rng(0)
     points = xyz[rng.choice(len(xyz), min(len(xyz), _SAMPLE_POINTS), replace=False)]
     total, planes = len(points), []
     while len(points) >= max(min_share * total, 3):
-        first, second, third = points[rng.integers(len(points), size=(3, _TRIALS))]
+        first, second, third = points[rng.integers(len(points), size=(3, trials))]
         normals = np.cross(second - first, third - first)
         lengths = np.linalg.norm(normals, axis=1, keepdims=True)
         normals = normals / np.where(lengths > 1e-9, lengths, np.nan)

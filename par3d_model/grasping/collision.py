@@ -2,112 +2,91 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
 
-from par3d_model.geometry.neighbours import neighbour_table
-from par3d_model.geometry.planes import Plane, find_planes
-from par3d_model.geometry.voxels import voxelize
-from par3d_model.grasping.gripper import Gripper, box_corners
-from par3d_model.grasping.sampling import Candidates
-from par3d_model.grasping.shadows import Shadows
-from par3d_model.results import APPROACH
-from par3d_model.upright_cloud import UprightCloud
+from par3d_model.grasping.contacts import MIN_CLEARANCE, MIN_HEIGHT, Contacts
+from par3d_model.grasping.gripper import Gripper
+from par3d_model.grasping.shadows import COVERED, LIKELY_SOLID, UNSEEN
+from par3d_model.grasping.surroundings import AVOIDED, GROUND, HELD, Surroundings
 
-_VOXEL = 0.003
-_MARGIN = np.array([0.002, 0.002, 0.001])
-_MIN_HELD_SHARE = 0.75
+AMPLE = 0.012
+"""Clearance beyond this is not measured."""
+_CLEARANCES = (MIN_CLEARANCE, 0.007, 0.013, 0.022)  # tried on each side of what is held
+_MARGIN = 0.0015
+_MIN_HELD_SHARE = 0.7
 _MASK_TOLERANCE = 0.004
-_OTHER, _HELD, _AVOIDED = 0, 1, 2
+_MAX_INTRUDERS = 4
 
 
-class Surroundings:
-    """The cloud within a gripper's reach of what is to be held. Masks are over the whole cloud."""
+@dataclass(frozen=True)
+class Paths:
+    """P ways in that touch no measured point. A contact may have several, or none."""
 
-    def __init__(
-        self,
-        cloud: UprightCloud,
-        gripper: Gripper,
-        whole: np.ndarray,
-        held: np.ndarray,
-        avoided: np.ndarray,
-    ) -> None:
-        self.gripper = gripper
-        surface = cloud.xyz[held]
-        centre = surface.mean(axis=0)
-        reach = np.linalg.norm(self._swept(gripper.max_opening), axis=2).max() + 0.02
-        near = cloud.within(surface.min(axis=0) - reach, surface.max(axis=0) + reach)
-        voxels = voxelize(cloud.xyz[near], _VOXEL)
-        shares = voxels.mean(np.stack([held[near], avoided[near], whole[near]], 1).view(np.uint8))
-        kinds = np.where(shares[:, 1] > 0, _AVOIDED, np.where(shares[:, 0] >= 0.5, _HELD, _OTHER))
-        # Nearest first, so that a collision is found early.
-        order = np.argsort(np.linalg.norm(voxels.centroids - centre, axis=1))
-        order = order[~_is_speck(voxels.centroids)[order]]
-        self.points, self.kinds = voxels.centroids[order], kinds[order]
-        self.support = _support(self.points[shares[order, 2] == 0], cloud.xyz[whole])
-        standing = self.points[self.support.heights(self.points) > 0.008]
-        self.shadows = Shadows(standing, cloud.sensor_of(held), centre)
-
-    def are_clear(self, candidates: Candidates, openings: np.ndarray) -> np.ndarray:
-        """(C,) whether each grasp is safe to approach at its opening."""
-        boxes = _opened(self._swept(0.0), openings)
-        # A box's lowest corner lies at whichever end of each axis points down.
-        slant = (self.support.normal @ candidates.rotations)[:, None, None]
-        lowest = (boxes * slant).min(axis=2).sum(axis=2).min(axis=1)
-        index = np.flatnonzero(self.support.heights(candidates.origins) + lowest > _MARGIN[2])
-        some, padded = candidates[index], boxes[index] + np.array([-_MARGIN, _MARGIN])
-        index = index[
-            _miss_points(self.points, self.kinds, some.rotations, some.origins, some.spans, padded)
-        ]
-        some, shut = candidates[index], self.gripper.boxes(0.0)
-        opened = _probes(some, _opened(shut, openings[index]))
-        # Fingers that would close on a hidden side, and not where planned, only pinch an edge.
-        closing = _probes(some, _opened(shut, some.spans + 2 * _MASK_TOLERANCE))
-        blocked = self.shadows.contain(opened) | self.shadows.contain(closing, only_covered=True)
-        clear = np.zeros(len(candidates), bool)
-        clear[index] = ~blocked.any(axis=(1, 2))
-        return clear
-
-    def _swept(self, opening: float) -> np.ndarray:
-        boxes = self.gripper.boxes(opening)
-        boxes[-1, 0, 2] -= APPROACH
-        return boxes
+    contact: np.ndarray
+    """(P,) indices."""
+    openings: np.ndarray
+    """(P,)"""
+    finger_room: np.ndarray
+    """(P,) from the open fingers to the nearest point."""
+    palm_room: np.ndarray
+    """(P,) likewise, all along the approach."""
+    foreign: np.ndarray
+    """(P,) the share of the points at and just around the pads that are not to be held."""
+    intruders: np.ndarray
+    """(P,) points that a closing finger would meet before its target."""
+    scuffs: np.ndarray
+    """(P,) points of the support's noise inside the fingers."""
+    solid: np.ndarray
+    """(P, 3) the share of the open fingers, their way shut, and the palm that is likely solid."""
+    unseen: np.ndarray
+    """(P, 3) likewise, that no sensor saw."""
 
 
-def _opened(shut: np.ndarray, openings: np.ndarray) -> np.ndarray:
-    """(C, boxes, 2, 3): a shut gripper's boxes at each opening."""
-    spread = np.zeros((len(shut), 1, 3))
-    spread[:4, 0, 1] = (0.5, 0.5, -0.5, -0.5)
-    return shut + openings[:, None, None, None] * spread
+def find_paths(around: Surroundings, gripper: Gripper, contacts: Contacts) -> Paths:
+    shut = gripper.swept(0.0)
+    openings = np.minimum(contacts.spans[:, None] + 2 * np.array(_CLEARANCES), gripper.max_opening)
+    poses = contacts.rotations, contacts.origins
+    rows = _miss_points(around.points, around.kinds, *poses, contacts.spans, openings, shut)
+    index, opening = rows[:, 0].astype(int), rows[:, 1]
+    some = contacts[index]
+    fingers = np.concatenate([_lattice(box, (2, 2, 3)) for box in shut[:4]])
+    pads = np.concatenate([_lattice(box, (2, 1, 3)) for box in shut[[0, 2]]])
+    palm = _lattice(shut[4], (2, 9, 5))
+    closing = np.minimum(some.spans + 2 * _MASK_TOLERANCE, opening)
+    places = [
+        _placed(some, fingers, opening),
+        _placed(some, pads, closing),
+        _placed(some, palm, 0 * opening),
+    ]
+    states = [around.shadows.at(each) for each in places]
+    solid, unseen = (
+        np.stack([(each >= state).mean(axis=1) for each in states], axis=1)
+        for state in (LIKELY_SOLID, UNSEEN)
+    )
+    slant = around.support.normal @ some.rotations
+    boxes = shut + opening[:, None, None, None] * _OPENS
+    lowest = (boxes * slant[:, None, None]).min(axis=2).sum(axis=2).min(axis=1)
+    safe = around.support.heights(some.origins) + lowest > MIN_HEIGHT
+    safe &= ~np.concatenate([each == COVERED for each in states], axis=1).any(axis=1)
+    return Paths(index[safe], *rows[safe, 1:].T, solid[safe], unseen[safe])
 
 
-def _probes(candidates: Candidates, boxes: np.ndarray) -> np.ndarray:
-    """(C, boxes, 9, 3): points inside each grasp's boxes."""
-    middles = boxes.mean(axis=2, keepdims=True)
-    corners = box_corners(boxes.reshape(-1, 2, 3)).reshape(*boxes.shape[:2], 8, 3)
-    local = np.concatenate([middles, middles + 0.7 * (corners - middles)], axis=2)
-    turned = local @ candidates.rotations.transpose(0, 2, 1)[:, None]
-    return turned + candidates.origins[:, None, None]
+_OPENS = np.array([0.5, 0.5, -0.5, -0.5, 0])[:, None, None] * (0, 1, 0)
 
 
-def _is_speck(xyz: np.ndarray) -> np.ndarray:
-    """Flying pixels: points with no other within about a centimetre."""
-    voxels = voxelize(xyz, 3 * _VOXEL)
-    counts = np.append(np.bincount(voxels.of_point), 0)
-    return counts[neighbour_table(voxels.cells)].sum(axis=1)[voxels.of_point] < 2
+def _lattice(box: np.ndarray, counts: tuple[int, int, int]) -> np.ndarray:
+    """Points through a box, out to just inside its faces."""
+    steps = [np.linspace(0.08, 0.92, count) if count > 1 else [0.2] for count in counts]
+    return box[0] + np.stack(np.meshgrid(*steps), -1).reshape(-1, 3) * (box[1] - box[0])
 
 
-def _support(others: np.ndarray, thing: np.ndarray) -> Plane:
-    """The highest level surface under a thing, which goes on where the camera cannot see it."""
-    foot = thing[thing[:, 2] <= np.quantile(thing[:, 2], 0.1)]
-    below = others[others[:, 2] < foot[:, 2].max() + 0.02]
-    planes = [plane for plane in find_planes(below, 0.004, 0.15) if abs(plane.normal[2]) > 0.95]
-    planes = [replace(plane, normal=plane.normal * np.sign(plane.normal[2])) for plane in planes]
-    planes = [plane for plane in planes if np.quantile(plane.heights(thing), 0.1) > -0.003]
-    unseen = Plane(np.array([0.0, 0, 1]), thing[thing[:, 2].argmin()][None], 0.0)
-    return min(planes, key=lambda plane: plane.heights(foot).mean(), default=unseen)
+def _placed(contacts: Contacts, shut: np.ndarray, openings: np.ndarray) -> np.ndarray:
+    """(C, K, 3): K points on a shut gripper, at each pose and opening."""
+    local = shut + openings[:, None, None] * np.sign(shut) * (0, 0.5, 0)
+    return local @ contacts.rotations.transpose(0, 2, 1) + contacts.origins[:, None]
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -117,32 +96,64 @@ def _miss_points(
     rotations: np.ndarray,
     origins: np.ndarray,
     spans: np.ndarray,
-    boxes: np.ndarray,
+    openings: np.ndarray,
+    shut: np.ndarray,
 ) -> np.ndarray:
-    clear = np.zeros(len(origins), np.bool_)
+    """Rows of the first seven fields of `Paths`."""
+    rows, count = np.empty((openings.size, 7)), 0
+    half_width, thickness, ahead = shut[0, 1]
+    knuckle, knee = shut[1, 1, 1], shut[1, 1, 2]
+    palm_x, palm_y, behind = shut[4, 1]
+    beside = np.empty((len(points), 4))
     for grasp in range(len(origins)):
-        r, own = rotations[grasp], boxes[grasp]
-        half_width, inner, ahead, behind = own[0, 1, 0], own[0, 0, 1], own[0, 1, 2], own[1, 0, 2]
-        widest, held, others, hit = max(half_width, own[4, 1, 0]), 0, 0, False
+        r, contact = rotations[grasp], spans[grasp] / 2
+        outermost = openings[grasp, -1] / 2 + knuckle + AMPLE
+        size, palm_room, held, others, close, intruders = 0, AMPLE, 0, 0, 0, 0
         for point in range(len(points)):
             a = points[point, 0] - origins[grasp, 0]
             b = points[point, 1] - origins[grasp, 1]
             c = points[point, 2] - origins[grasp, 2]
-            x, z = (
-                abs(a * r[0, 0] + b * r[1, 0] + c * r[2, 0]),
-                a * r[0, 2] + b * r[1, 2] + c * r[2, 2],
-            )
-            if x > widest or z > ahead:
+            x = abs(a * r[0, 0] + b * r[1, 0] + c * r[2, 0])
+            if x > max(palm_x, half_width) + AMPLE:
                 continue
             y = abs(a * r[0, 1] + b * r[1, 1] + c * r[2, 1])
-            for box in (0, 1, 4):  # the other finger is the mirror image
-                inside = x < own[box, 1, 0] and own[box, 0, 1] < y < own[box, 1, 1]
-                hit |= inside and own[box, 0, 2] < z < own[box, 1, 2]
-            if x < half_width and y <= inner and z > behind:
-                held, others = held + (kinds[point] == _HELD), others + (kinds[point] != _HELD)
-                # A closing finger would meet this before it met the target.
-                hit |= y > spans[grasp] / 2 + _MASK_TOLERANCE or kinds[point] == _AVOIDED
-            if hit:
+            z, kind = a * r[0, 2] + b * r[1, 2] + c * r[2, 2], kinds[point]
+            if kind != GROUND:
+                gap = max(x - palm_x, y - palm_y, z - behind, shut[4, 0, 2] - z)
+                palm_room = min(palm_room, gap)
+                if palm_room < _MARGIN:
+                    break
+            outside = max(x - half_width, z - ahead, behind - z)
+            if outside > AMPLE or y > outermost:
+                continue
+            beside[size, 0], beside[size, 1], beside[size, 2], beside[size, 3] = outside, y, z, kind
+            size += 1
+            if y < contact + _MASK_TOLERANCE and kind != GROUND:
+                held += outside < 0 and kind == HELD
+                others += outside < 0 and kind != HELD
+                close += outside < _MASK_TOLERANCE and kind != HELD
+        if palm_room < _MARGIN or held <= _MIN_HELD_SHARE * (held + others):
+            continue
+        for option in range(openings.shape[1]):
+            inner = openings[grasp, option] / 2
+            if option and inner == openings[grasp, option - 1] / 2:
                 break
-        clear[grasp] = not hit and held > _MIN_HELD_SHARE * (held + others)
-    return clear
+            room, intruders, scuffs = AMPLE, 0, 0
+            for point in range(size):
+                outside, y, z = beside[point, 0], beside[point, 1], beside[point, 2]
+                aside = min(y - inner - thickness, max(y - inner - knuckle, z - knee))
+                gap = max(outside, inner - y, aside)
+                if beside[point, 3] == GROUND:
+                    scuffs += gap < 0
+                    continue
+                room = min(room, gap)
+                if outside < 0 and y < inner:
+                    intruders += y > contact + _MASK_TOLERANCE
+                    room = 0.0 if beside[point, 3] == AVOIDED else room
+            if room >= _MARGIN and intruders <= _MAX_INTRUDERS:
+                foreign = close / (held + close)
+                values = (grasp * 1.0, 2 * inner, room, palm_room, foreign, intruders * 1.0, scuffs * 1.0)
+                for column in range(7):
+                    rows[count, column] = values[column]
+                count += 1
+    return rows[:count]

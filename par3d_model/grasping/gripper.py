@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from par3d_model.config import Settings
 from par3d_model.errors import ConfigError
+from par3d_model.results import APPROACH
 from par3d_model.settings_files import read_settings
 
 Length = Annotated[float, Field(gt=0, le=0.5)]
@@ -74,6 +75,12 @@ class Gripper(Settings):
         half = np.array(self.palm_size) / 2
         palm = np.array([-half, half]) - (0, 0, self.finger_length + half[2])
         return np.concatenate([finger, np.sort(finger * (1, -1, 1), axis=1), [palm]])
+
+    def swept(self, opening: float) -> np.ndarray:
+        """`boxes`, with the palm drawn out along the approach. The fingers' way lies within it."""
+        boxes = self.boxes(opening)
+        boxes[-1, 0, 2] -= APPROACH
+        return boxes
 
     def outline(self, opening: float) -> np.ndarray:
         """(lines, 2, 3) ends of the boxes' edges, for drawing."""

@@ -8,62 +8,116 @@ from scipy import ndimage
 
 from par3d_model.geometry.gravity import upright_rotation
 
+FREE, UNSEEN, LIKELY_SOLID, COVERED = range(4)
+"""What a place may be. COVERED is hidden under a flat top."""
 _PIXEL = 0.005  # metres, at the target
 _STEP = 0.02  # a change in depth that separates two surfaces
 _MAX_THICKNESS = 0.09
 _FLATNESS = 0.005  # of a top, over three pixels
 _EMPTY = 1e3
-_HALF_IMAGE = 96
+_SIDE = 128
+_MAX_VIEWS = 6
 
 
 class Shadows:
-    """A depth image around a target.
+    """A depth image around a target, from each sensor.
 
-    Each thing is taken to be as deep as it is wide, and to be solid wherever a flat top covers it.
+    Each thing is taken to be as deep as it is wide, and to be solid wherever a flat top covers it,
+    unless some sensor sees through that place.
     """
 
-    def __init__(self, xyz: np.ndarray, viewpoint: np.ndarray, centre: np.ndarray) -> None:
-        distance = max(float(np.linalg.norm(centre - viewpoint)), 1e-3)
-        self.viewpoint, self.focal = viewpoint, distance / _PIXEL
-        self.axes = upright_rotation((centre - viewpoint) / distance)
-        front = np.full((2 * _HALF_IMAGE, 2 * _HALF_IMAGE), _EMPTY)
-        pixels, depth = self._project(xyz)
-        np.minimum.at(front.ravel(), pixels, depth)
-        front[[0, -1]] = front[:, [0, -1]] = _EMPTY  # where everything out of the image lands
-        self.front = ndimage.grey_opening(front, 2)
-        outline = (ndimage.maximum_filter(self.front, 3) - self.front > _STEP) | (
-            self.front == _EMPTY
-        )
-        inset = np.minimum(ndimage.distance_transform_edt(~outline) + 0.5, _MAX_THICKNESS / _PIXEL)
-        self.back = self.front + np.minimum(_inflate(inset) * _PIXEL, _MAX_THICKNESS)
-        self.centre = centre
-        tops = np.full(front.shape, -np.inf)
-        np.maximum.at(tops.ravel(), self._from_above(xyz), xyz[:, 2])
-        tops[[0, -1]] = tops[:, [0, -1]] = -np.inf
+    def __init__(
+        self,
+        xyz: np.ndarray,
+        is_standing: np.ndarray,
+        origins: np.ndarray,
+        of_point: np.ndarray,
+        centre: np.ndarray,
+    ) -> None:
+        counts = np.bincount(of_point)
+        best = np.argsort(-counts, kind="stable")[: min(_MAX_VIEWS, np.count_nonzero(counts))]
+        self.cameras = np.stack([_camera(origins[sensor], centre) for sensor in best])
+        views = [
+            _depths(xyz, of_point == sensor, is_standing, camera)
+            for sensor, camera in zip(best, self.cameras, strict=True)
+        ]
+        self.depths = np.stack(views)
+        self.above = np.diag([1 / _PIXEL, 1 / _PIXEL, -1, 1])
+        self.above[:2, 3], self.above[3] = -centre[:2] / _PIXEL, (0, 0, 0, 1)
+        tops = -_nearest(xyz, is_standing, self.above)
         lowest = ndimage.minimum_filter(tops, 3)
         is_flat = ndimage.maximum_filter(tops, 3) < lowest + _FLATNESS
-        self.roof = ndimage.maximum_filter(np.where(is_flat, lowest, -np.inf), 3)
+        self.roof = ndimage.maximum_filter(np.where(is_flat, lowest, -_EMPTY), 3)
 
-    def contain(self, xyz: np.ndarray, *, only_covered: bool = False) -> np.ndarray:
-        """Whether each of (..., 3) points may be inside something, or only under a flat top."""
-        pixels, depth = self._project(xyz)
-        is_solid = xyz[..., 2] < self.roof.take(self._from_above(xyz))
-        if not only_covered:
-            is_solid |= depth < self.back.take(pixels)
-        return is_solid & (depth > self.front.take(pixels))
-
-    def _from_above(self, xyz: np.ndarray) -> np.ndarray:
-        return _pixels((xyz - self.centre)[..., :2] / _PIXEL)
-
-    def _project(self, xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        local = (xyz - self.viewpoint) @ self.axes.T
-        place = local[..., :2] * (self.focal / np.maximum(local[..., 2:], 1e-6))
-        return _pixels(place), local[..., 2]
+    def at(self, xyz: np.ndarray) -> np.ndarray:
+        """What each of (..., 3) places may be."""
+        flat = xyz.reshape(-1, 3)
+        states = _look_up(flat, self.cameras, self.depths, self.above, self.roof)
+        return states.reshape(xyz.shape[:-1])
 
 
-def _pixels(place: np.ndarray) -> np.ndarray:
-    place = np.clip(place + _HALF_IMAGE, 0, 2 * _HALF_IMAGE - 1).astype(int)
-    return place[..., 0] * 2 * _HALF_IMAGE + place[..., 1]
+def _camera(origin: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """(4, 4) from a point to its column and row before division, its depth, and the divisor."""
+    distance = max(float(np.linalg.norm(centre - origin)), 1e-3)
+    right, down, forward = upright_rotation((centre - origin + 1e-9) / distance)
+    rows = np.stack([right / _PIXEL, down / _PIXEL, forward, forward / distance])
+    return np.column_stack([rows, -rows @ origin])
+
+
+def _depths(
+    xyz: np.ndarray, is_own: np.ndarray, is_standing: np.ndarray, camera: np.ndarray
+) -> np.ndarray:
+    """(3, side, side): how far the view is clear, and the fronts and backs of standing things."""
+    front = ndimage.grey_opening(_nearest(xyz, is_own & is_standing, camera), 2)
+    clear = np.minimum(front, _nearest(xyz, is_own & ~is_standing, camera))
+    outline = (ndimage.maximum_filter(front, 3) - front > _STEP) | (front == _EMPTY)
+    inset = np.minimum(ndimage.distance_transform_edt(~outline) + 0.5, _MAX_THICKNESS / _PIXEL)
+    back = front + np.minimum(_inflate(inset) * _PIXEL, _MAX_THICKNESS)
+    return np.stack([np.where(clear < _EMPTY, clear, -_EMPTY), front, back])
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _project(xyz: np.ndarray, point: int, camera: np.ndarray) -> tuple[int, int, float]:
+    """A row, a column and a depth. What is out of view lands on the border, which stays empty."""
+    x, y, z = xyz[point, 0], xyz[point, 1], xyz[point, 2]
+    scale = 1 / max(camera[3, 0] * x + camera[3, 1] * y + camera[3, 2] * z + camera[3, 3], 1e-6)
+    u = (camera[0, 0] * x + camera[0, 1] * y + camera[0, 2] * z + camera[0, 3]) * scale
+    v = (camera[1, 0] * x + camera[1, 1] * y + camera[1, 2] * z + camera[1, 3]) * scale
+    depth = camera[2, 0] * x + camera[2, 1] * y + camera[2, 2] * z + camera[2, 3]
+    half = _SIDE / 2
+    return int(min(max(u + half, 0), _SIDE - 1)), int(min(max(v + half, 0), _SIDE - 1)), depth
+
+
+@njit(cache=True, nogil=True)
+def _nearest(xyz: np.ndarray, chosen: np.ndarray, camera: np.ndarray) -> np.ndarray:
+    image = np.full((_SIDE, _SIDE), _EMPTY)
+    for point in range(len(xyz)):
+        if chosen[point]:
+            row, column, depth = _project(xyz, point, camera)
+            image[row, column] = min(image[row, column], depth)
+    image[0] = image[-1] = image[:, 0] = image[:, -1] = _EMPTY
+    return image
+
+
+@njit(cache=True, nogil=True)
+def _look_up(
+    xyz: np.ndarray, cameras: np.ndarray, depths: np.ndarray, above: np.ndarray, roof: np.ndarray
+) -> np.ndarray:
+    states = np.zeros(len(xyz), np.uint8)
+    for point in range(len(xyz)):
+        state = FREE
+        for view in range(len(cameras)):
+            row, column, depth = _project(xyz, point, cameras[view])
+            if depth < depths[view, 0, row, column]:
+                state = FREE
+                break
+            if depth > depths[view, 1, row, column]:
+                state = max(state, LIKELY_SOLID if depth < depths[view, 2, row, column] else UNSEEN)
+        if state != FREE:
+            row, column, _ = _project(xyz, point, above)
+            state = COVERED if xyz[point, 2] < roof[row, column] else state
+        states[point] = state
+    return states
 
 
 @njit(cache=True, nogil=True)

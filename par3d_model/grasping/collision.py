@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numba import njit
@@ -42,39 +43,38 @@ class Paths:
     solid: np.ndarray
     """(P, 3) the share of the open fingers, their way shut, and the palm that is likely solid."""
     unseen: np.ndarray
-    """(P, 3) likewise, that no sensor saw."""
+    """(P, 3) likewise, that is otherwise unseen."""
 
 
 def find_paths(around: Surroundings, gripper: Gripper, contacts: Contacts) -> Paths:
-    shut = gripper.swept(0.0)
+    shut, fingers, pads, palm = _hand(gripper)
     openings = np.minimum(contacts.spans[:, None] + 2 * np.array(_CLEARANCES), gripper.max_opening)
+    slant = around.support.normal @ contacts.rotations
+    floor = around.support.heights(contacts.origins)[:, None]
+    openings[floor + gripper.lowest(slant, openings) < MIN_HEIGHT] = 0
     poses = contacts.rotations, contacts.origins
-    rows = _miss_points(around.points, around.kinds, *poses, contacts.spans, openings, shut)
-    index, opening = rows[:, 0].astype(int), rows[:, 1]
-    some = contacts[index]
+    rows = _miss_points(*around.obstacles, *poses, contacts.spans, openings, shut)
+    index, opening = rows[:, 0].astype(int), rows[:, 1].copy()
+    some, (distinct, repeat) = contacts[index], np.unique(index, return_inverse=True)
+    once, shares = contacts[distinct], around.shadows.shares
+    states = np.stack(
+        [
+            shares(some.rotations, some.origins, opening, fingers),
+            shares(once.rotations, once.origins, once.spans + 2 * _MASK_TOLERANCE, pads)[repeat],
+            shares(once.rotations, once.origins, 0 * once.spans, palm)[repeat],
+        ]
+    ).T
+    safe = ~states[COVERED].any(axis=1)
+    return Paths(index[safe], *rows[safe, 1:].T, states[LIKELY_SOLID, safe], states[UNSEEN, safe])
+
+
+@cache
+def _hand(gripper: Gripper) -> tuple[np.ndarray, ...]:
+    """The shut hand's swept boxes, and places to probe in its fingers, pads and palm."""
+    shut = gripper.swept(0.0)
     fingers = np.concatenate([_lattice(box, (2, 2, 3)) for box in shut[:4]])
     pads = np.concatenate([_lattice(box, (2, 1, 3)) for box in shut[[0, 2]]])
-    palm = _lattice(shut[4], (2, 9, 5))
-    closing = np.minimum(some.spans + 2 * _MASK_TOLERANCE, opening)
-    places = [
-        _placed(some, fingers, opening),
-        _placed(some, pads, closing),
-        _placed(some, palm, 0 * opening),
-    ]
-    states = [around.shadows.at(each) for each in places]
-    solid, unseen = (
-        np.stack([(each >= state).mean(axis=1) for each in states], axis=1)
-        for state in (LIKELY_SOLID, UNSEEN)
-    )
-    slant = around.support.normal @ some.rotations
-    boxes = shut + opening[:, None, None, None] * _OPENS
-    lowest = (boxes * slant[:, None, None]).min(axis=2).sum(axis=2).min(axis=1)
-    safe = around.support.heights(some.origins) + lowest > MIN_HEIGHT
-    safe &= ~np.concatenate([each == COVERED for each in states], axis=1).any(axis=1)
-    return Paths(index[safe], *rows[safe, 1:].T, solid[safe], unseen[safe])
-
-
-_OPENS = np.array([0.5, 0.5, -0.5, -0.5, 0])[:, None, None] * (0, 1, 0)
+    return shut, fingers, pads, _lattice(shut[4], (2, 9, 5))
 
 
 def _lattice(box: np.ndarray, counts: tuple[int, int, int]) -> np.ndarray:
@@ -83,77 +83,116 @@ def _lattice(box: np.ndarray, counts: tuple[int, int, int]) -> np.ndarray:
     return box[0] + np.stack(np.meshgrid(*steps), -1).reshape(-1, 3) * (box[1] - box[0])
 
 
-def _placed(contacts: Contacts, shut: np.ndarray, openings: np.ndarray) -> np.ndarray:
-    """(C, K, 3): K points on a shut gripper, at each pose and opening."""
-    local = shut + openings[:, None, None] * np.sign(shut) * (0, 0.5, 0)
-    return local @ contacts.rotations.transpose(0, 2, 1) + contacts.origins[:, None]
-
-
 @njit(cache=True, nogil=True, fastmath=True)
 def _miss_points(
     points: np.ndarray,
     kinds: np.ndarray,
+    balls: np.ndarray,
+    starts: np.ndarray,
     rotations: np.ndarray,
     origins: np.ndarray,
     spans: np.ndarray,
     openings: np.ndarray,
     shut: np.ndarray,
 ) -> np.ndarray:
-    """Rows of the first seven fields of `Paths`."""
+    """Rows of the first seven fields of `Paths`. An opening of zero is not tried."""
     rows, count = np.empty((openings.size, 7)), 0
-    half_width, thickness, ahead = shut[0, 1]
-    knuckle, knee = shut[1, 1, 1], shut[1, 1, 2]
-    palm_x, palm_y, behind = shut[4, 1]
     beside = np.empty((len(points), 4))
     for grasp in range(len(origins)):
-        r, contact = rotations[grasp], spans[grasp] / 2
-        outermost = openings[grasp, -1] / 2 + knuckle + AMPLE
-        size, palm_room, held, others, close, intruders = 0, AMPLE, 0, 0, 0, 0
-        for point in range(len(points)):
-            a = points[point, 0] - origins[grasp, 0]
-            b = points[point, 1] - origins[grasp, 1]
-            c = points[point, 2] - origins[grasp, 2]
-            x = abs(a * r[0, 0] + b * r[1, 0] + c * r[2, 0])
-            if x > max(palm_x, half_width) + AMPLE:
-                continue
-            y = abs(a * r[0, 1] + b * r[1, 1] + c * r[2, 1])
-            z, kind = a * r[0, 2] + b * r[1, 2] + c * r[2, 2], kinds[point]
-            if kind != GROUND:
-                gap = max(x - palm_x, y - palm_y, z - behind, shut[4, 0, 2] - z)
-                palm_room = min(palm_room, gap)
-                if palm_room < _MARGIN:
-                    break
-            outside = max(x - half_width, z - ahead, behind - z)
-            if outside > AMPLE or y > outermost:
-                continue
-            beside[size, 0], beside[size, 1], beside[size, 2], beside[size, 3] = outside, y, z, kind
-            size += 1
-            if y < contact + _MASK_TOLERANCE and kind != GROUND:
-                held += outside < 0 and kind == HELD
-                others += outside < 0 and kind != HELD
-                close += outside < _MASK_TOLERANCE and kind != HELD
-        if palm_room < _MARGIN or held <= _MIN_HELD_SHARE * (held + others):
+        widest, contact = openings[grasp].max(), spans[grasp] / 2 + _MASK_TOLERANCE
+        if widest == 0:
             continue
-        for option in range(openings.shape[1]):
-            inner = openings[grasp, option] / 2
-            if option and inner == openings[grasp, option - 1] / 2:
-                break
-            room, intruders, scuffs = AMPLE, 0, 0
-            for point in range(size):
-                outside, y, z = beside[point, 0], beside[point, 1], beside[point, 2]
-                aside = min(y - inner - thickness, max(y - inner - knuckle, z - knee))
-                gap = max(outside, inner - y, aside)
-                if beside[point, 3] == GROUND:
-                    scuffs += gap < 0
-                    continue
-                room = min(room, gap)
-                if outside < 0 and y < inner:
-                    intruders += y > contact + _MASK_TOLERANCE
-                    room = 0.0 if beside[point, 3] == AVOIDED else room
+        pose = rotations[grasp], origins[grasp]
+        palm_room, size = _sweep_palm(points, kinds, balls, starts, *pose, widest, shut, beside)
+        if palm_room < _MARGIN:
+            continue
+        held, others, close = 0, 0, 0
+        for point in range(size):
+            outside, y, kind = beside[point, 0], beside[point, 1], beside[point, 3]
+            is_met = (y < contact) & (kind != GROUND)
+            held += is_met & (outside < 0) & (kind == HELD)
+            others += is_met & (outside < 0) & (kind != HELD)
+            close += is_met & (outside < _MASK_TOLERANCE) & (kind != HELD)
+        if held <= _MIN_HELD_SHARE * (held + others):
+            continue
+        for option, opening in enumerate(openings[grasp]):
+            if opening == 0 or (option and opening == openings[grasp, option - 1]):
+                continue
+            room, intruders, scuffs = _open_fingers(beside[:size], opening / 2, contact, shut)
             if room >= _MARGIN and intruders <= _MAX_INTRUDERS:
                 foreign = close / (held + close)
-                values = (grasp * 1.0, 2 * inner, room, palm_room, foreign, intruders * 1.0, scuffs * 1.0)
+                values = (float(grasp), opening, room, palm_room, foreign, intruders, scuffs)
                 for column in range(7):
                     rows[count, column] = values[column]
                 count += 1
     return rows[:count]
+
+
+@njit(cache=True, nogil=True, fastmath=True, inline="always")
+def _folded(
+    points: np.ndarray, point: int, r: np.ndarray, origin: np.ndarray
+) -> tuple[float, float, float]:
+    """A point in the grasp's frame, without the signs of x and y: the hand is symmetric."""
+    a, b, c = points[point, 0] - origin[0], points[point, 1] - origin[1], points[point, 2] - origin[2]
+    return (
+        abs(a * r[0, 0] + b * r[1, 0] + c * r[2, 0]),
+        abs(a * r[0, 1] + b * r[1, 1] + c * r[2, 1]),
+        a * r[0, 2] + b * r[1, 2] + c * r[2, 2],
+    )
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _sweep_palm(
+    points: np.ndarray,
+    kinds: np.ndarray,
+    balls: np.ndarray,
+    starts: np.ndarray,
+    rotation: np.ndarray,
+    origin: np.ndarray,
+    opening: float,
+    shut: np.ndarray,
+    beside: np.ndarray,
+) -> tuple[float, int]:
+    """The palm's room, and how many rows of `beside` now hold the points near the fingers.
+
+    A row is how far a point lies outside the slot that the fingers slide in, its y, z and kind.
+    """
+    half_width, ahead, outermost = shut[0, 1, 0], shut[0, 1, 2], opening / 2 + shut[1, 1, 1]
+    palm_x, palm_y, behind, start = shut[4, 1, 0], shut[4, 1, 1], shut[4, 1, 2], shut[4, 0, 2]
+    room, size = AMPLE, 0
+    for ball in range(len(balls)):
+        x, y, z = _folded(balls, ball, rotation, origin)
+        from_palm = max(x - palm_x, y - palm_y, z - behind, start - z)
+        from_fingers = max(x - half_width, y - outermost, z - ahead, behind - z)
+        if min(from_palm - room, from_fingers - AMPLE) > balls[ball, 3]:
+            continue
+        for point in range(starts[ball], starts[ball + 1]):
+            x, y, z = _folded(points, point, rotation, origin)
+            is_ground = kinds[point] == GROUND
+            room = min(room, max(x - palm_x, y - palm_y, z - behind, start - z) + is_ground)
+            outside = max(x - half_width, z - ahead, behind - z)
+            beside[size, 0], beside[size, 1], beside[size, 2] = outside, y, z
+            beside[size, 3] = kinds[point]
+            size += max(outside, y - outermost) < AMPLE * (not is_ground)
+        if room < _MARGIN:
+            break
+    return room, size
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _open_fingers(
+    beside: np.ndarray, inner: float, contact: float, shut: np.ndarray
+) -> tuple[float, float, float]:
+    """Room, intruders and scuffs, for pads `inner` from the middle that will close to `contact`."""
+    thickness, knuckle, knee = shut[0, 1, 1], shut[1, 1, 1], shut[1, 1, 2]
+    room, intruders, scuffs = AMPLE, 0.0, 0.0
+    for point in range(len(beside)):
+        outside, y, z, kind = beside[point, 0], beside[point, 1], beside[point, 2], beside[point, 3]
+        aside = min(y - inner - thickness, max(y - inner - knuckle, z - knee))
+        gap, is_between = max(outside, inner - y, aside), (outside < 0) & (y < inner)
+        scuffs += (kind == GROUND) & (gap < 0)
+        intruders += (kind != GROUND) & is_between & (y > contact)
+        room = min(room, gap + (kind == GROUND) - ((kind == AVOIDED) & is_between))
+        if room < _MARGIN:
+            break
+    return room, intruders, scuffs

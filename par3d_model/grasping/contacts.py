@@ -56,9 +56,7 @@ def close_pads(surface: np.ndarray, support: Plane, gripper: Gripper, tries: Tri
     """Centre the hand on the wall at each try, at a few depths. Keep what it closes on squarely."""
     rotations, seeds = tries
     slant = support.normal @ rotations
-    # A box's lowest corner lies at whichever end of each axis points down.
-    boxes = gripper.boxes(4 * MIN_CLEARANCE)
-    drops = (slant @ boxes.mean(axis=1).T - np.abs(slant) @ np.ptp(boxes, axis=1).T / 2).min(axis=1)
+    drops = gripper.lowest(slant, np.array(4 * MIN_CLEARANCE))[:, 0]
     room = (support.heights(seeds) + drops)[:, None] - _HEIGHTS
     depths = np.minimum(_DEPTHS, room / np.maximum(-slant[:, 2:], 1e-6))
     pad = (gripper.finger_width / 2, gripper.finger_length, gripper.tip_length)
@@ -68,7 +66,8 @@ def close_pads(surface: np.ndarray, support: Plane, gripper: Gripper, tries: Tri
     rows = _close(columns, rotations, (seeds - middle).astype(float), depths, pad, *limits)
     index = rows[:, 0].astype(int)
     origins = seeds[index] + np.einsum("cij,cj->ci", rotations[index, :, 1:], rows[:, 1:3])
-    heights = support.heights(origins) + drops[index]
+    opened = rows[:, 3:4] + 4 * MIN_CLEARANCE
+    heights = support.heights(origins) + gripper.lowest(slant[index], opened)[:, 0]
     return Contacts(rotations[index], seeds[index], origins, *rows[:, 3:].T, heights)
 
 
@@ -159,7 +158,7 @@ def _meet(
     inside, cells, nearest = 0, 0, ahead
     for point in range(size):
         x, y, z = slab[point, 0], slab[point, 1], slab[point, 2] - depth
-        if z < -behind or z > ahead + _BEYOND or y < low - _BEYOND or y > high + _BEYOND:
+        if z < -behind or z > ahead + _BEYOND or y < low - 2 * _BEYOND or y > high + 2 * _BEYOND:
             continue
         strip = 4
         if z < ahead and low <= y <= high:

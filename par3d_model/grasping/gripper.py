@@ -82,6 +82,16 @@ class Gripper(Settings):
         boxes[-1, 0, 2] -= APPROACH
         return boxes
 
+    def lowest(self, up: np.ndarray, openings: np.ndarray) -> np.ndarray:
+        """(C, K) the hand's lowest point over its origin, at K openings for each of C grasps.
+
+        `up` is (C, 3) in the grasps' own frames.
+        """
+        shut = self.swept(0.0)
+        drops = up @ shut.mean(axis=1).T - np.abs(up) @ np.ptp(shut, axis=1).T / 2
+        fingers = drops[:, :4].min(axis=1, keepdims=True) - np.abs(up[:, 1:2]) * openings / 2
+        return np.minimum(fingers, drops[:, 4:])
+
     def outline(self, opening: float) -> np.ndarray:
         """(lines, 2, 3) ends of the boxes' edges, for drawing."""
         corners = box_corners(self.boxes(opening))

@@ -24,8 +24,9 @@ MAX_SPACING = 0.009
 _FROM_ABOVE = Cone((0, 0, -1), np.pi / 2)
 _FROM_THE_FRONT = np.radians(50)
 _SURFACE_POINTS = 1200
-_BATCH, _ENOUGH_PATHS = 256, 1200
+_BATCH, _ENOUGH_PATHS = 256, 300
 _MAX_COST = 5.0
+_SAME_POSE = 0.004
 _WORTH_OFFERING = 0.7  # more cost than the best grasp's
 _SAME_PLACE, _SAME_DIRECTION = 0.015, np.cos(np.radians(30))
 
@@ -94,6 +95,10 @@ def _reachable(
     """Check the firmest contacts first, until the rest could not be worth offering."""
     costs = cost(hold_terms(contacts, around, pull))
     order, found, limit = np.argsort(costs, kind="stable"), [], _MAX_COST
+    # Neighbouring seeds end in much the same pose.
+    poses = np.column_stack([contacts.origins / _SAME_POSE, contacts.rotations.reshape(-1, 9) * 50])
+    keys = np.floor(poses[order]) @ np.random.default_rng(0).random(12)
+    order = order[np.sort(np.unique(keys, return_index=True)[1])]
     for batch in np.array_split(order, len(order) // _BATCH + 1):
         some = contacts[batch]
         paths = find_paths(around, gripper, some)
@@ -101,7 +106,7 @@ def _reachable(
         found.append(_Found(some[paths.contact], paths.openings, totals))
         limit = min(limit, totals.min(initial=np.inf) + _WORTH_OFFERING)
         good = sum((each.costs < limit).sum() for each in found)
-        if costs[batch].max(initial=0) > limit or good > _ENOUGH_PATHS:
+        if costs[batch].max(initial=0) + 0.3 > limit or good > _ENOUGH_PATHS:
             break
     return found
 

@@ -49,11 +49,12 @@ class Shadows:
         is_flat = ndimage.maximum_filter(tops, 3) < lowest + _FLATNESS
         self.roof = ndimage.maximum_filter(np.where(is_flat, lowest, -_EMPTY), 3)
 
-    def at(self, xyz: np.ndarray) -> np.ndarray:
-        """What each of (..., 3) places may be."""
-        flat = xyz.reshape(-1, 3)
-        states = _look_up(flat, self.cameras, self.depths, self.above, self.roof)
-        return states.reshape(xyz.shape[:-1])
+    def shares(
+        self, rotations: np.ndarray, origins: np.ndarray, openings: np.ndarray, probes: np.ndarray
+    ) -> np.ndarray:
+        """(C, 4) the share of (K, 3) places on a shut hand in each state, at each of C grasps."""
+        images = self.cameras, self.depths, self.above, self.roof
+        return _count_states(rotations, origins, openings, probes, *images) / len(probes)
 
 
 def _camera(origin: np.ndarray, centre: np.ndarray) -> np.ndarray:
@@ -77,9 +78,8 @@ def _depths(
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _project(xyz: np.ndarray, point: int, camera: np.ndarray) -> tuple[int, int, float]:
+def _project(x: float, y: float, z: float, camera: np.ndarray) -> tuple[int, int, float]:
     """A row, a column and a depth. What is out of view lands on the border, which stays empty."""
-    x, y, z = xyz[point, 0], xyz[point, 1], xyz[point, 2]
     scale = 1 / max(camera[3, 0] * x + camera[3, 1] * y + camera[3, 2] * z + camera[3, 3], 1e-6)
     u = (camera[0, 0] * x + camera[0, 1] * y + camera[0, 2] * z + camera[0, 3]) * scale
     v = (camera[1, 0] * x + camera[1, 1] * y + camera[1, 2] * z + camera[1, 3]) * scale
@@ -93,31 +93,46 @@ def _nearest(xyz: np.ndarray, chosen: np.ndarray, camera: np.ndarray) -> np.ndar
     image = np.full((_SIDE, _SIDE), _EMPTY)
     for point in range(len(xyz)):
         if chosen[point]:
-            row, column, depth = _project(xyz, point, camera)
+            row, column, depth = _project(xyz[point, 0], xyz[point, 1], xyz[point, 2], camera)
             image[row, column] = min(image[row, column], depth)
     image[0] = image[-1] = image[:, 0] = image[:, -1] = _EMPTY
     return image
 
 
 @njit(cache=True, nogil=True)
-def _look_up(
-    xyz: np.ndarray, cameras: np.ndarray, depths: np.ndarray, above: np.ndarray, roof: np.ndarray
+def _count_states(
+    rotations: np.ndarray,
+    origins: np.ndarray,
+    openings: np.ndarray,
+    probes: np.ndarray,
+    cameras: np.ndarray,
+    depths: np.ndarray,
+    above: np.ndarray,
+    roof: np.ndarray,
 ) -> np.ndarray:
-    states = np.zeros(len(xyz), np.uint8)
-    for point in range(len(xyz)):
-        state = FREE
-        for view in range(len(cameras)):
-            row, column, depth = _project(xyz, point, cameras[view])
-            if depth < depths[view, 0, row, column]:
-                state = FREE
-                break
-            if depth > depths[view, 1, row, column]:
-                state = max(state, LIKELY_SOLID if depth < depths[view, 2, row, column] else UNSEEN)
-        if state != FREE:
-            row, column, _ = _project(xyz, point, above)
-            state = COVERED if xyz[point, 2] < roof[row, column] else state
-        states[point] = state
-    return states
+    counts = np.zeros((len(origins), 4))
+    for grasp in range(len(origins)):
+        r, at = rotations[grasp], origins[grasp]
+        for probe in range(len(probes)):
+            a, b, c = probes[probe, 0], probes[probe, 1], probes[probe, 2]
+            b += np.sign(b) * openings[grasp] / 2
+            x = at[0] + r[0, 0] * a + r[0, 1] * b + r[0, 2] * c
+            y = at[1] + r[1, 0] * a + r[1, 1] * b + r[1, 2] * c
+            z = at[2] + r[2, 0] * a + r[2, 1] * b + r[2, 2] * c
+            state = FREE
+            for view in range(len(cameras)):
+                row, column, depth = _project(x, y, z, cameras[view])
+                if depth < depths[view, 0, row, column]:
+                    state = FREE
+                    break
+                if depth > depths[view, 1, row, column]:
+                    is_inside = depth < depths[view, 2, row, column]
+                    state = max(state, LIKELY_SOLID if is_inside else UNSEEN)
+            if state != FREE:
+                row, column, _ = _project(x, y, z, above)
+                state = COVERED if z < roof[row, column] else state
+            counts[grasp, state] += 1
+    return counts
 
 
 @njit(cache=True, nogil=True)

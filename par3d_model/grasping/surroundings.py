@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,9 +18,23 @@ OTHER, HELD, AVOIDED, GROUND = range(4)
 """Kinds of point. GROUND is the support's own noise, which a finger may be sent through."""
 VOXEL = 0.003
 _FAR_VOXEL = 0.008  # where only the palm goes
+_CLUMP = 0.02
 _FOCUS = 0.3  # of a large part, only so many metres around its best place are searched
 _MAX_POINTS = 30_000
 _GROUND_BAND = (0.002, 0.007)
+
+
+class Obstacles(NamedTuple):
+    """Everything above the support, in clumps, so that a check can pass over most of it."""
+
+    points: np.ndarray
+    """(P, 3), clump by clump."""
+    kinds: np.ndarray
+    """(P,)"""
+    balls: np.ndarray
+    """(B, 4) each clump's centre and radius. The nearest come first, as they are hit most."""
+    starts: np.ndarray
+    """(B + 1,) each clump's first point."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +47,7 @@ class Surroundings:
     """(3,) where most of the surface was seen from."""
     support: Plane
     """Its normal points up."""
-    points: np.ndarray
-    """(P, 3) everything above the support, nearest first, so that a collision is found early."""
-    kinds: np.ndarray
-    """(P,)"""
+    obstacles: Obstacles
     shadows: Shadows
 
 
@@ -63,15 +75,13 @@ def survey(
     close = _thinned(xyz, kinds, is_close & (is_standing | (heights > 0.001)), VOXEL)
     far = _thinned(xyz, kinds, ~is_close & is_standing, _FAR_VOXEL)
     points, of_point = (np.concatenate(pair) for pair in zip(close, far, strict=True))
-    order = np.argsort(np.linalg.norm(points - part.mean(axis=0), axis=1), kind="stable")
     sensors = cloud.sensors.origins, cloud.sensors.of_point[near]
     return Surroundings(
         close[0][close[1] == HELD],
         centre,
         cloud.sensor_of(held),
         support,
-        points[order],
-        of_point[order],
+        _clumped(points, of_point, part.mean(axis=0)),
         Shadows(xyz, is_standing, *sensors, (low + high) / 2),
     )
 
@@ -89,9 +99,19 @@ def _thinned(
     shares = voxels.mean(np.eye(4, dtype=np.uint8)[kinds[chosen]])
     majority = np.where(shares[:, AVOIDED] > 0, AVOIDED, shares.argmax(axis=1))
     cells = voxelize(voxels.centroids, max(3 * VOXEL, size))
-    counts = np.append(np.bincount(cells.of_point[voxels.of_point]), 0)
+    counts = np.bincount(cells.of_point[voxels.of_point], minlength=len(cells) + 1)
     kept = counts[neighbour_table(cells.cells)].sum(axis=1)[cells.of_point] > 1
     return voxels.centroids[kept], majority[kept]
+
+
+def _clumped(points: np.ndarray, kinds: np.ndarray, middle: np.ndarray) -> Obstacles:
+    cells = voxelize(points, _CLUMP)
+    nearest = np.argsort(np.linalg.norm(cells.centroids - middle, axis=1), kind="stable")
+    clump, centres = np.argsort(nearest)[cells.of_point], cells.centroids[nearest]
+    radii = np.zeros(len(centres), np.float32)
+    np.maximum.at(radii, clump, np.linalg.norm(points - centres[clump], axis=1))
+    order, starts = np.argsort(clump, kind="stable"), np.append(0, np.bincount(clump).cumsum())
+    return Obstacles(points[order], kinds[order], np.column_stack([centres, radii]), starts)
 
 
 def _support(others: np.ndarray, thing: np.ndarray) -> Plane:

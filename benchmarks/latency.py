@@ -75,10 +75,10 @@ def through_command_line(cloud: Cloud) -> dict[str, float]:
 
 
 def through_ros(cloud: Cloud) -> dict[str, float]:
+    from par3d_ros.action import Perceive
     from std_msgs.msg import String
 
     from node_client import running_node
-    from par3d_ros.action import Perceive
 
     with running_node(f"/bench_{os.getpid()}", "max_cloud_age:=600") as client:
         client.plug_in()

@@ -6,17 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
+from par3d_training.scenepart.catalogue import CATEGORIES
+from par3d_training.scenepart.placement import Thing
 
 from grasp_sim.shapes import Shape
 from par3d_training.scenepart.camera import Camera, Renderer, View
-from par3d_training.scenepart.catalogue import CATEGORIES
-from par3d_training.scenepart.layout import Thing
-from par3d_training.scenepart.meshes import Piece, block, bounds, turn
+from par3d_training.scenepart.meshes import Piece, block, bounds, moved, turn
 from par3d_training.scenepart.paint import (
-    COLOURS,
+    Finish,
+    backdrop_finish,
+    draw_finish,
     material,
-    object_materials,
-    surrounding_materials,
 )
 from par3d_training.scenepart.sensors import sense
 
@@ -25,7 +25,7 @@ __all__ = ["Camera", "Piece", "block", "bounds", "turn"]
 
 def grounded(pieces: list[Piece]) -> list[Piece]:
     low, high = bounds(pieces)
-    return [piece.moved(offset=-np.append((low + high)[:2] / 2, low[2])) for piece in pieces]
+    return moved(pieces, offset=-np.append((low + high)[:2] / 2, low[2]))
 
 
 def plain_paints(palette: np.ndarray) -> dict[str, np.ndarray]:
@@ -42,8 +42,8 @@ def thing(rng: Generator, name: str, part: str = "") -> Shape:
     while part and not any(piece.part == part for piece in pieces):
         pieces = category.build(rng)
     if rng.random() < category.lying:
-        pieces = [piece.moved(turn("x", np.pi / 2)) for piece in pieces]
-    paints = object_materials(rng, str(rng.choice(COLOURS)), category.printed)
+        pieces = moved(pieces, turn("x", np.pi / 2))
+    paints = draw_finish(rng, category.finish, category.printed).materials
     return Shape(name, grounded(pieces), paints, part)
 
 
@@ -69,18 +69,18 @@ def room(rng: Generator, with_table: bool) -> list[Shape]:
     """A table whose top is z = 0 and the floor under it, or only a floor at z = 0."""
     slabs = [block(8, 8, 0.03).moved(offset=(0, 0, -0.03 - 0.75 * with_table))]
     slabs += [block(1.2, 1.2, 0.03).moved(offset=(0, 0, -0.03))] * with_table
-    return [Shape("background", [slab], surrounding_materials(rng)) for slab in slabs]
+    return [Shape("background", [slab], backdrop_finish(rng, "wood").materials) for slab in slabs]
 
 
 def render(rng: Generator, shapes: list[Shape], poses: np.ndarray, camera: Camera) -> View:
     """A perfect view. Its pieces are numbered through all the shapes."""
     things = [
-        Thing("other", "grey", [p.moved(pose[:3, :3], pose[:3, 3]) for p in s.pieces], s.materials)
-        for s, pose in zip(shapes, poses, strict=True)
+        Thing("other", moved(each.pieces, pose[:3, :3], pose[:3, 3]), Finish(each.materials, {}))
+        for each, pose in zip(shapes, poses, strict=True)
     ]
     return Renderer(things).view(rng, camera)
 
 
 def measure(rng: Generator, view: View, camera: Camera) -> View:
-    """With the faults of a structured-light or an active-stereo camera."""
+    """With the faults of a structured-light, active-stereo or time-of-flight camera."""
     return sense(rng, view, camera)

@@ -9,7 +9,7 @@ import numpy as np
 from grasp_sim.trials import Setup
 from par3d_model import Grasp, Gripper, Perceiver, Status
 from par3d_model.grasping.planner import is_too_sparse, plan_grasps
-from par3d_model.upright_cloud import make_upright
+from par3d_model.upright_cloud import UprightCloud, make_upright
 
 _UP = (0, 0, 1)
 _HAND = Gripper()
@@ -24,11 +24,16 @@ def by_part(setup: Setup, model: str | None) -> Grasp | Status:
     return result.grasps[0] if result.grasps else result.status
 
 
-def with_true_masks(setup: Setup) -> Grasp | Status:
-    """The planner alone, on the same noisy cloud."""
+def true_masks(setup: Setup) -> tuple[UprightCloud, np.ndarray, np.ndarray]:
+    """The cloud as the planner takes it, its object and its part."""
     cloud = make_upright(setup.cloud, _UP, setup.camera.position)
     usable = np.isfinite(cloud.xyz[:, 0])
-    whole, part = setup.object_mask & usable, setup.part_mask & usable
+    return cloud, setup.object_mask & usable, setup.part_mask & usable
+
+
+def with_true_masks(setup: Setup) -> Grasp | Status:
+    """The planner alone, on the same noisy cloud."""
+    cloud, whole, part = true_masks(setup)
     if not part.any():
         return Status.NOT_FOUND
     if is_too_sparse(cloud.xyz[whole]):

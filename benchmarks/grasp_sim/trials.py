@@ -45,6 +45,9 @@ class Trial:
     seed: int = 0
     """0 for the benchmark. Tune on others."""
 
+    def rng(self) -> Generator:
+        return np.random.default_rng([self.seed, zlib.crc32(self.subject.encode()), self.number])
+
     @property
     def source(self) -> str:
         if self.subject not in RULES:
@@ -76,7 +79,7 @@ class Setup:
 
 
 def set_up(trial: Trial, meshes: Path, cache: Path) -> Setup:
-    rng = np.random.default_rng([trial.seed, zlib.crc32(trial.subject.encode()), trial.number])
+    rng = trial.rng()
     if is_drawer := trial.subject == "drawer":
         bodies, camera = _chest(rng, cache)
     else:

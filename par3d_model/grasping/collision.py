@@ -133,7 +133,11 @@ def _folded(
     points: np.ndarray, point: int, r: np.ndarray, origin: np.ndarray
 ) -> tuple[float, float, float]:
     """A point in the grasp's frame, without the signs of x and y: the hand is symmetric."""
-    a, b, c = points[point, 0] - origin[0], points[point, 1] - origin[1], points[point, 2] - origin[2]
+    a, b, c = (
+        points[point, 0] - origin[0],
+        points[point, 1] - origin[1],
+        points[point, 2] - origin[2],
+    )
     return (
         abs(a * r[0, 0] + b * r[1, 0] + c * r[2, 0]),
         abs(a * r[0, 1] + b * r[1, 1] + c * r[2, 1]),

@@ -13,8 +13,13 @@ from par3d_model.grasping.sampling import Tries
 
 MIN_CLEARANCE = 0.003  # between an open finger and what it will hold
 MIN_HEIGHT = 0.0012  # of the hand over the support
-_DEPTHS = (0.0, 0.007, 0.015)  # of the origin behind the place aimed at
-_HEIGHTS = (0.006, 0.0035, 0.0015)  # of the hand, where the support stops it from going that deep
+_DEPTHS = (0.002, 0.009, 0.016, 0.024)  # of the origin behind the place aimed at
+_HEIGHTS = (
+    0.008,
+    0.005,
+    0.003,
+    0.0015,
+)  # of the hand, where the support stops it from going that deep
 _BIN = 0.002
 _MIN_POINTS = 4
 _MIN_BITE = 0.003
@@ -29,7 +34,8 @@ class Contacts:
     rotations: np.ndarray
     """(C, 3, 3)."""
     seeds: np.ndarray
-    """(C, 3) the places aimed at."""
+    grains: np.ndarray
+    """(C, 3) each, as in `Tries`."""
     origins: np.ndarray
     """(C, 3)."""
     spans: np.ndarray
@@ -54,7 +60,7 @@ class Contacts:
 
 def close_pads(surface: np.ndarray, support: Plane, gripper: Gripper, tries: Tries) -> Contacts:
     """Centre the hand on the wall at each try, at a few depths. Keep what it closes on squarely."""
-    rotations, seeds = tries
+    rotations, seeds, grains = tries
     slant = support.normal @ rotations
     drops = gripper.lowest(slant, np.array(4 * MIN_CLEARANCE))[:, 0]
     room = (support.heights(seeds) + drops)[:, None] - _HEIGHTS
@@ -68,7 +74,7 @@ def close_pads(surface: np.ndarray, support: Plane, gripper: Gripper, tries: Tri
     origins = seeds[index] + np.einsum("cij,cj->ci", rotations[index, :, 1:], rows[:, 1:3])
     opened = rows[:, 3:4] + 4 * MIN_CLEARANCE
     heights = support.heights(origins) + gripper.lowest(slant[index], opened)[:, 0]
-    return Contacts(rotations[index], seeds[index], origins, *rows[:, 3:].T, heights)
+    return Contacts(rotations[index], seeds[index], grains[index], origins, *rows[:, 3:].T, heights)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -86,12 +92,16 @@ def _close(
     rows, count = np.empty((depths.size, 8)), 0
     local, slab = np.empty_like(surface), np.empty((surface.shape[1] + 1, 3), np.float32)
     occupied = np.empty(2 * int((max_span + gap) / _BIN) + 3, np.bool_)
-    extremes, seed = np.empty((2, 5)), np.empty(3)
+    extremes, seed = np.empty((2, 6)), np.empty(3)
     for index in range(len(rotations)):
         if depths[index, -1] < _MIN_BITE - ahead:
             continue
         for axis in range(3):
-            a, b, c = rotations[index, 0, axis], rotations[index, 1, axis], rotations[index, 2, axis]
+            a, b, c = (
+                rotations[index, 0, axis],
+                rotations[index, 1, axis],
+                rotations[index, 2, axis],
+            )
             seed[axis] = a * seeds[index, 0] + b * seeds[index, 1] + c * seeds[index, 2]
             u, v, w, at = np.float32(a), np.float32(b), np.float32(c), np.float32(seed[axis])
             for point in range(surface.shape[1]):
@@ -109,8 +119,19 @@ def _close(
             if high - low > max_span + 2 * _BIN:
                 break
             low, high, skew, taper, bite, area = _meet(slab, size, depth, pad, low, high, extremes)
+            if bite > ahead + behind - _BIN:  # the palm is at the surface
+                break
             if high - low <= max_span and np.hypot(skew, taper) <= _MAX_SLOPE and bite > _MIN_BITE:
-                values = (float(index), (low + high) / 2, depth, high - low, skew, taper, bite, area)
+                values = (
+                    float(index),
+                    (low + high) / 2,
+                    depth,
+                    high - low,
+                    skew,
+                    taper,
+                    bite,
+                    area,
+                )
                 for column in range(8):
                     rows[count, column] = values[column]
                 count += 1
@@ -167,7 +188,9 @@ def _meet(
             if z > -ahead:
                 cells |= 1 << (3 * strip + int((z / ahead + 1) * 1.5))
             if z < ahead - _BEYOND / 2:
-                extremes[0, 3], extremes[1, 3] = max(extremes[0, 3], -y), max(extremes[1, 3], y)
+                row = 3 if z > 0 else 5
+                extremes[0, row] = max(extremes[0, row], -y)
+                extremes[1, row] = max(extremes[1, row], y)
         extremes[0, strip] = max(extremes[0, strip], -y)
         extremes[1, strip] = max(extremes[1, strip], y)
     if inside < _MIN_POINTS:
@@ -177,7 +200,11 @@ def _meet(
         left, middle, right = extremes[side, 0], extremes[side, 1], extremes[side, 2]
         across = abs((left if left > -1 else middle) - (right if right > -1 else middle))
         skew = max(skew, across / (max(strips - 1, 1) * half_width / 1.5))
-        taper = max(taper, (extremes[side, 4] - extremes[side, 3]) / (1.5 * _BEYOND))
+        at_tip, past_tip, at_origin = extremes[side, 3], extremes[side, 4], extremes[side, 5]
+        flare = (past_tip - max(at_tip, at_origin)) / (1.5 * _BEYOND)
+        if flare > _MAX_SLOPE / 2 and at_origin > -1:
+            flare = max(flare, (past_tip - at_origin) / (ahead + _BEYOND))
+        taper = max(taper, flare)
     area = 0
     for cell in range(9):
         area += (cells >> cell) & 1

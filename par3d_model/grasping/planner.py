@@ -13,9 +13,9 @@ from par3d_model.grasping.cone import Cone
 from par3d_model.grasping.contacts import Contacts, close_pads
 from par3d_model.grasping.gripper import Gripper
 from par3d_model.grasping.pull import find_pull
-from par3d_model.grasping.ranking import cost, hold_terms, path_terms
+from par3d_model.grasping.ranking import WEIGHTS, hold_faults, path_faults
 from par3d_model.grasping.sampling import Tries, spread_tries, tries_near
-from par3d_model.grasping.surroundings import VOXEL, Surroundings, survey
+from par3d_model.grasping.surroundings import VOXEL, survey
 from par3d_model.results import Grasp
 from par3d_model.upright_cloud import UprightCloud
 
@@ -23,7 +23,8 @@ MAX_GRASPS = 10
 MAX_SPACING = 0.009
 _FROM_ABOVE = Cone((0, 0, -1), np.pi / 2)
 _FROM_THE_FRONT = np.radians(50)
-_SURFACE_POINTS = 1200
+_POINTS = (900, 5000)
+_USUAL_PATH_COST = 0.3
 _BATCH, _ENOUGH_PATHS = 256, 300
 _MAX_COST = 5.0
 _SAME_POSE = 0.004
@@ -32,9 +33,13 @@ _SAME_PLACE, _SAME_DIRECTION = 0.015, np.cos(np.radians(30))
 
 
 @dataclass(frozen=True)
-class _Found:
+class Found:
+    """G distinct grasps that touch no measured point, best first."""
+
     contacts: Contacts
     openings: np.ndarray
+    faults: np.ndarray
+    """(G, len(WEIGHTS))."""
     costs: np.ndarray
 
 
@@ -62,67 +67,88 @@ def plan_grasps(
     """
     if not held.any():
         return []
-    around, pull = survey(cloud, gripper, whole, held, avoided), find_pull(cloud, whole, held)
-    if not len(around.surface):
-        return []
-    if approach:
-        cone = Cone(cloud.rotation @ approach.axis, approach.half_angle)
-    else:
-        cone = _FROM_ABOVE if pull is None else Cone(-pull, _FROM_THE_FRONT)
-    surface = voxelize(around.surface, VOXEL, _SURFACE_POINTS).centroids
-
-    def search(tries: Tries, earlier: list[_Found]) -> _Found:
-        contacts = close_pads(surface, around.support, gripper, tries)
-        return _distinct([*earlier, *_reachable(around, gripper, contacts, pull)])
-
-    found = search(spread_tries(surface, cone), [])
-    found = search(tries_near(found.contacts.rotations, found.contacts.seeds, cone), [found])
+    search = Search(cloud, gripper, whole, held, avoided, approach)
+    found = search.best(WEIGHTS)
     limit = min(found.costs.min(initial=np.inf) + _WORTH_OFFERING, _MAX_COST)
-    grasps = []
-    for index in np.flatnonzero(found.costs < limit):
+    return [search.grasp(found, index) for index in np.flatnonzero(found.costs < limit).tolist()]
+
+
+class Search:
+    """One target's surroundings, and the grasps that they allow."""
+
+    def __init__(
+        self,
+        cloud: UprightCloud,
+        gripper: Gripper,
+        whole: np.ndarray,
+        held: np.ndarray,
+        avoided: np.ndarray,
+        approach: Cone | None = None,
+    ) -> None:
+        self.cloud, self.gripper = cloud, gripper
+        self.around = survey(cloud, gripper, whole, held, avoided)
+        self.pull = find_pull(cloud, whole, held)
+        if approach:
+            self.cone = Cone(cloud.rotation @ approach.axis, approach.half_angle)
+        else:
+            self.cone = _FROM_ABOVE if self.pull is None else Cone(-self.pull, _FROM_THE_FRONT)
+
+    def best(self, weights: np.ndarray) -> Found:
+        """Try everywhere on a thinned surface, and then near the best on a fine one."""
+        coarse, fine = (voxelize(self.around.surface, VOXEL, most).centroids for most in _POINTS)
+        rough = self._try(coarse, spread_tries(coarse, self.cone), weights).contacts
+        good = Tries(rough.rotations, rough.seeds, rough.grains)
+        return self._try(fine, tries_near(good, self.cone), weights)
+
+    def grasp(self, found: Found, index: int) -> Grasp:
         pose = np.eye(4)
         pose[:3, :3], pose[:3, 3] = found.contacts.rotations[index], found.contacts.origins[index]
-        pose = cloud.to_cloud_frame(pose)
-        wrist = pose @ gripper.wrist(found.contacts.spans[index])
-        width, score = float(found.openings[index]), float(np.exp(-found.costs[index] / 2))
-        grasps.append(Grasp(pose, width, score, wrist, None if pull is None else pull @ cloud.rotation))
-    return grasps
+        pose = self.cloud.to_cloud_frame(pose)
+        return Grasp(
+            pose,
+            float(found.openings[index]),
+            float(np.exp(-found.costs[index] / _MAX_COST * 2)),
+            pose @ self.gripper.wrist(found.contacts.spans[index]),
+            None if self.pull is None else self.pull @ self.cloud.rotation,
+        )
+
+    def _try(self, surface: np.ndarray, tries: Tries, weights: np.ndarray) -> Found:
+        """Check the firmest contacts first, until the rest could not be worth offering."""
+        contacts = close_pads(surface, self.around.support, self.gripper, tries)
+        faults = hold_faults(contacts, self.around, self.pull)
+        costs = faults @ weights[: faults.shape[1]]
+        order = np.argsort(costs, kind="stable")
+        order = order[_first_of_each_pose(contacts[order])]
+        batches, limit = [], _MAX_COST
+        for batch in np.array_split(order, len(order) // _BATCH + 1):
+            some = contacts[batch]
+            paths = find_paths(self.around, self.gripper, some)
+            index = batch[paths.contact]
+            every = np.hstack([faults[index], path_faults(paths, some)])
+            batches.append((index, paths.openings, every, every @ weights))
+            limit = min(limit, batches[-1][-1].min(initial=np.inf) + _WORTH_OFFERING)
+            good = sum((totals < limit).sum() for *_, totals in batches)
+            if costs[batch].max(initial=0) + _USUAL_PATH_COST > limit or good > _ENOUGH_PATHS:
+                break
+        index, openings, every, totals = map(np.concatenate, zip(*batches, strict=True))
+        kept = _distinct(contacts[index], totals)
+        return Found(contacts[index[kept]], openings[kept], every[kept], totals[kept])
 
 
-def _reachable(
-    around: Surroundings, gripper: Gripper, contacts: Contacts, pull: np.ndarray | None
-) -> list[_Found]:
-    """Check the firmest contacts first, until the rest could not be worth offering."""
-    costs = cost(hold_terms(contacts, around, pull))
-    order, found, limit = np.argsort(costs, kind="stable"), [], _MAX_COST
-    # Neighbouring seeds end in much the same pose.
-    poses = np.column_stack([contacts.origins / _SAME_POSE, contacts.rotations.reshape(-1, 9) * 50])
-    keys = np.floor(poses[order]) @ np.random.default_rng(0).random(12)
-    order = order[np.sort(np.unique(keys, return_index=True)[1])]
-    for batch in np.array_split(order, len(order) // _BATCH + 1):
-        some = contacts[batch]
-        paths = find_paths(around, gripper, some)
-        totals = costs[batch][paths.contact] + cost(path_terms(paths, some))
-        found.append(_Found(some[paths.contact], paths.openings, totals))
-        limit = min(limit, totals.min(initial=np.inf) + _WORTH_OFFERING)
-        good = sum((each.costs < limit).sum() for each in found)
-        if costs[batch].max(initial=0) + 0.3 > limit or good > _ENOUGH_PATHS:
-            break
-    return found
+def _first_of_each_pose(contacts: Contacts) -> np.ndarray:
+    """Neighbouring seeds end in much the same pose, which need be checked only once."""
+    poses = np.hstack([contacts.origins / _SAME_POSE, contacts.rotations.reshape(-1, 9) * 50])
+    keys = np.floor(poses) @ np.random.default_rng(0).random(12)
+    return np.sort(np.unique(keys, return_index=True)[1])
 
 
-def _distinct(batches: list[_Found]) -> _Found:
-    """The best, less any that is nearly the same as a better one."""
-    columns = zip(*(vars(each.contacts).values() for each in batches), strict=True)
-    contacts = Contacts(*map(np.concatenate, columns))
-    openings = np.concatenate([each.openings for each in batches])
-    costs = np.concatenate([each.costs for each in batches])
-    left, kept = np.argsort(costs, kind="stable"), []
+def _distinct(contacts: Contacts, costs: np.ndarray) -> np.ndarray:
+    """The indices of the best, less any that is nearly the same as a better one."""
+    left, kept = np.argsort(costs, kind="stable"), list[int]()
     while len(left) and len(kept) < MAX_GRASPS:
         kept.append(left[0])
         origins, axes = contacts.origins[left], contacts.rotations[left, :, 1:]
         near = np.linalg.norm(origins - origins[0], axis=1) < _SAME_PLACE
         aligned = np.abs((axes * axes[0]).sum(axis=1)).min(axis=1) > _SAME_DIRECTION
         left = left[~(near & aligned)]
-    index = np.array(kept, int)
-    return _Found(contacts[index], openings[index], costs[index])
+    return np.array(kept, int)

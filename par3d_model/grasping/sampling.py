@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -12,25 +14,34 @@ _APPROACHES = 32  # over a hemisphere
 _ROLLS = 10
 _SEEDS, _SEED_SPACING = 36, 0.006
 _VARIANTS, _SHIFT, _TURN = 48, 0.004, 0.13
+_GRAIN_RADIUS = 0.03
 
-Tries = tuple[np.ndarray, np.ndarray]
-"""(T, 3, 3) rotations of the hand, and the (T, 3) places on the surface that it is aimed at."""
+
+class Tries(NamedTuple):
+    rotations: np.ndarray
+    """(T, 3, 3) of the hand."""
+    seeds: np.ndarray
+    """(T, 3) the places on the surface that it is aimed at."""
+    grains: np.ndarray
+    """(T, 3) the way that the surface runs there: of length 1 on a thin bar, and 0 on a disc."""
 
 
 def spread_tries(surface: np.ndarray, cone: Cone) -> Tries:
     """Every orientation, at places spread evenly over the surface."""
     rotations, seeds = _orientations(cone), _spread(surface)
-    return np.repeat(rotations, len(seeds), axis=0), np.tile(seeds, (len(rotations), 1))
+    turn, place = np.divmod(np.arange(len(rotations) * len(seeds)), len(seeds))
+    return Tries(rotations[turn], seeds[place], _grains(surface, seeds)[place])
 
 
-def tries_near(rotations: np.ndarray, seeds: np.ndarray, cone: Cone) -> Tries:
-    """Small changes to some good tries."""
+def tries_near(good: Tries, cone: Cone) -> Tries:
+    """Some good tries, and small changes to them."""
     noise = np.random.default_rng(0).normal(size=(2, _VARIANTS, 3))
+    noise[:, 0] = noise[0, ::3, :2] = 0  # even the narrowest cone allows a roll
     turns = Rotation.from_rotvec(noise[0] * _TURN).as_matrix()
-    turns[::3] = Rotation.from_rotvec(noise[0, ::3] * (0, 0, _TURN)).as_matrix()
-    varied = (rotations[:, None] @ turns).reshape(-1, 3, 3)
+    varied = (good.rotations[:, None] @ turns).reshape(-1, 3, 3)
     inside = varied[:, :, 2] @ cone.axis >= np.cos(cone.half_angle) - 1e-12
-    return varied[inside], (seeds[:, None] + noise[1] * _SHIFT).reshape(-1, 3)[inside]
+    seeds = (good.seeds[:, None] + noise[1] * _SHIFT).reshape(-1, 3)
+    return Tries(varied[inside], seeds[inside], good.grains.repeat(_VARIANTS, axis=0)[inside])
 
 
 def _orientations(cone: Cone) -> np.ndarray:
@@ -47,6 +58,14 @@ def _orientations(cone: Cone) -> np.ndarray:
     z, roll = z[:, None], (np.arange(_ROLLS) * np.pi / _ROLLS)[:, None]
     y = np.cos(roll) * level + np.sin(roll) * np.cross(z, level)
     return np.stack([np.cross(y, z), y, np.broadcast_to(z, y.shape)], -1).reshape(-1, 3, 3)
+
+
+def _grains(surface: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    offsets = surface - seeds[:, None]
+    near = np.linalg.norm(offsets, axis=2, keepdims=True) < _GRAIN_RADIUS
+    offsets = near * (offsets - (offsets * near).sum(axis=1)[:, None] / near.sum(axis=1)[:, None])
+    spreads, axes = np.linalg.eigh(offsets.transpose(0, 2, 1) @ offsets)
+    return axes[:, :, 2] * (1 - spreads[:, 1:2] / (spreads[:, 2:] + 1e-12))
 
 
 def _spread(points: np.ndarray) -> np.ndarray:

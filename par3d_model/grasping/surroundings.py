@@ -75,9 +75,10 @@ def survey(
     close = _thinned(xyz, kinds, is_close & (is_standing | (heights > 0.001)), VOXEL)
     far = _thinned(xyz, kinds, ~is_close & is_standing, _FAR_VOXEL)
     points, of_point = (np.concatenate(pair) for pair in zip(close, far, strict=True))
+    surface = close[0][close[1] == HELD]
     sensors = cloud.sensors.origins, cloud.sensors.of_point[near]
     return Surroundings(
-        close[0][close[1] == HELD],
+        surface if len(surface) else part,
         centre,
         cloud.sensor_of(held),
         support,

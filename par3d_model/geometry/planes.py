@@ -5,8 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
 _SAMPLE_POINTS = 2000
+_TRIALS = 150
+_NEIGHBOURS, _GUESSES = 20, 250
+_MIN_FACE, _MAX_FACES = 0.01, 12
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,11 @@ class Plane:
     share: float
     """Of the cloud's points."""
 
+    @property
+    def breadth(self) -> float:
+        """Across the narrower way of a rectangle that is spread as the members are."""
+        return float(12 * abs(np.linalg.eigvalsh(np.cov(self.members.T))[1])) ** 0.5
+
     def heights(self, xyz: np.ndarray) -> np.ndarray:
         return xyz @ self.normal - self.members.mean(axis=0) @ self.normal
 
@@ -25,15 +34,13 @@ class Plane:
         return self if self.normal @ direction >= 0 else replace(self, normal=-self.normal)
 
 
-def find_planes(
-    xyz: np.ndarray, tolerance: float, min_share: float, trials: int = 800
-) -> list[Plane]:
+def find_planes(xyz: np.ndarray, tolerance: float, min_share: float) -> list[Plane]:
     """Seeded RANSAC over finite points, largest plane first."""
     rng = np.random.default_rng(0)
     points = xyz[rng.choice(len(xyz), min(len(xyz), _SAMPLE_POINTS), replace=False)]
     total, planes = len(points), []
     while len(points) >= max(min_share * total, 3):
-        first, second, third = points[rng.integers(len(points), size=(3, trials))]
+        first, second, third = points[rng.integers(len(points), size=(3, _TRIALS))]
         normals = np.cross(second - first, third - first)
         lengths = np.linalg.norm(normals, axis=1, keepdims=True)
         normals = normals / np.where(lengths > 1e-9, lengths, np.nan)
@@ -41,8 +48,44 @@ def find_planes(
         on_plane = near[np.count_nonzero(near, axis=1).argmax()]
         if on_plane.sum() < max(min_share * total, 3):
             break
-        members = points[on_plane]
-        normal = np.linalg.eigh(np.cov(members.T))[1][:, 0]
-        planes.append(Plane(normal, members, len(members) / total))
+        planes.append(_through(points[on_plane], total))
         points = points[~on_plane]
     return planes
+
+
+def find_faces(xyz: np.ndarray, viewpoint: np.ndarray) -> list[Plane]:
+    """Flat surfaces down to a hundredth of the cloud, largest first, and facing the viewpoint.
+
+    Members must agree with their face in their own normals too. So a small, far patch of floor is
+    found, and a slice through many things is not.
+    """
+    if len(xyz) < 10 * _NEIGHBOURS:
+        return []
+    rng = np.random.default_rng(0)
+    points = xyz[rng.choice(len(xyz), min(len(xyz), _SAMPLE_POINTS), replace=False)]
+    patches = xyz[KDTree(xyz).query(points, _NEIGHBOURS)[1]]
+    patches -= patches.mean(axis=1, keepdims=True)
+    normals = np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)[1][:, :, 0]
+    tolerances = 0.008 * np.clip(np.linalg.norm(points - viewpoint, axis=1), 1, 6) ** 1.3
+    guesses = normals[:_GUESSES]
+    offsets = guesses @ points.T - (guesses * points[:_GUESSES]).sum(axis=1, keepdims=True)
+    fits = (np.abs(offsets) < 2 * tolerances) & (np.abs(guesses @ normals.T) > 0.9)
+    is_left, faces = np.ones(len(points), bool), list[Plane]()
+    fewest = max(_MIN_FACE * len(points), 8)
+    for _ in range(_MAX_FACES):
+        on_face = guessed = fits[np.count_nonzero(fits, axis=1).argmax()].copy()
+        for _ in range(4):
+            if on_face.sum() < fewest:
+                break
+            face = _through(points[on_face], len(points))
+            is_flush = np.abs(face.heights(points)) < tolerances
+            on_face = is_left & is_flush & (np.abs(normals @ face.normal) > 0.8)
+        else:
+            faces.append(face.facing(viewpoint - face.members.mean(axis=0)))
+            is_left &= ~on_face
+        fits &= is_left & ~guessed
+    return sorted(faces, key=lambda face: -face.share)
+
+
+def _through(members: np.ndarray, total: int) -> Plane:
+    return Plane(np.linalg.eigh(np.cov(members.T))[1][:, 0], members, len(members) / total)

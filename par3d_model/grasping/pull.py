@@ -21,7 +21,7 @@ def find_pull(cloud: UprightCloud, whole: np.ndarray, held: np.ndarray) -> np.nd
     handle = cloud.xyz[held]
     near = cloud.within(handle.min(axis=0) - _AROUND, handle.max(axis=0) + _AROUND)
     host = cloud.xyz[near[whole[near] & ~held[near]]]
-    for plane in find_planes(host, 0.005, 0.25, 100):
+    for plane in find_planes(host, 0.005, 0.25):
         if abs(plane.normal[2]) > _MAX_TILT:
             continue
         side = np.sign(plane.heights(cloud.sensor_of(held)))

@@ -119,7 +119,7 @@ def _support(others: np.ndarray, thing: np.ndarray) -> Plane:
     """The highest level surface under a thing, which goes on where the camera cannot see it."""
     foot = thing[thing[:, 2] <= np.quantile(thing[:, 2], 0.1)]
     below = others[others[:, 2] < foot[:, 2].max() + 0.02]
-    planes = [plane.facing(np.array([0, 0, 1])) for plane in find_planes(below, 0.005, 0.15, 150)]
+    planes = [plane.facing(np.array([0, 0, 1])) for plane in find_planes(below, 0.005, 0.15)]
     planes = [plane for plane in planes if plane.normal[2] > 0.95]
     planes = [plane for plane in planes if np.quantile(plane.heights(thing), 0.25) > -0.003]
     unseen = Plane(np.array([0.0, 0, 1]), thing[thing[:, 2].argmin()][None], 0.0)

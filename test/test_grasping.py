@@ -1,41 +1,20 @@
-"""Grasps on solids whose every side is known, although the planner sees only one."""
+"""Grasps on solids whose every side is known."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from checks import assert_holds
-from par3d_model import Cloud, ConfigError, Gripper
-from par3d_model.grasping.gripper import load_gripper
-from par3d_model.grasping.planner import is_too_sparse, plan_grasps
+from par3d_model import Cloud, Cone, ConfigError, Gripper
+from par3d_model.grasping.gripper import GRIPPERS, load_gripper
+from par3d_model.grasping.planner import is_too_sparse
+from par3d_model.grasping.shadows import FREE, LIKELY_SOLID
+from par3d_model.grasping.surroundings import survey
 from par3d_model.upright_cloud import make_upright
-from par3d_training.scenepart.camera import Camera, Renderer
-from par3d_training.scenepart.layout import Thing
 from par3d_training.scenepart.meshes import block, cylinder, turn
-from par3d_training.scenepart.paint import surrounding_materials
-
-CAMERA = Camera(np.array([0.05, -0.5, 0.45]), np.array([0, 0, 0.04]), 500, 320, 260)
-FRANKA = Gripper()
-
-
-def view(*pieces):
-    """A cloud, and each point's piece. The table is piece 0."""
-    rng, table = np.random.default_rng(0), block(3, 3, 0.02).moved(offset=(0, 0, -0.02))
-    seen = Renderer([Thing("other", "grey", [table, *pieces], surrounding_materials(rng))]).view(
-        rng, CAMERA
-    )
-    xyz = (CAMERA.rays() * seen.depth[..., None] + CAMERA.position).reshape(-1, 3)
-    return make_upright(Cloud(xyz), (0, 0, 1), CAMERA.position), seen.piece.ravel()
-
-
-def plan(cloud, held, whole=None, avoided=None, gripper=FRANKA):
-    whole = held if whole is None else whole
-    return plan_grasps(cloud, gripper, whole, held, held & False if avoided is None else avoided)
-
-
-def hand_points(grasp):
-    low, high = FRANKA.boxes(grasp.width).transpose(1, 0, 2)
-    inside = np.random.default_rng(0).uniform(low, high, (2000, *low.shape)).reshape(-1, 3)
-    return inside @ grasp.pose[:3, :3].T + grasp.pose[:3, 3]
+from solids import CAMERA, FRANKA, hand_points, plan, view
 
 
 @pytest.mark.parametrize("yaw", np.random.default_rng(0).uniform(0, np.pi, 6))
@@ -62,8 +41,9 @@ def test_no_finger_enters_the_hidden_back_of_a_cylinder(radius):
         assert not ((np.hypot(x, y) < radius - 0.002) & (z < 0.158)).any()
 
 
-def test_nothing_is_offered_for_a_block_wider_than_the_gripper():
-    cloud, piece = view(block(0.11, 0.11, 0.11).moved(turn("z", 0.6)))
+@pytest.mark.parametrize("yaw", [0, 0.2, 0.4, 0.6, 0.8, 1.1, 1.4])
+def test_nothing_is_offered_for_a_block_wider_than_the_gripper(yaw):
+    cloud, piece = view(block(0.11, 0.11, 0.11).moved(turn("z", yaw)))
     assert not plan(cloud, piece == 1)
     assert plan(cloud, piece == 1, gripper=Gripper(max_opening=0.14))
 
@@ -99,7 +79,111 @@ def test_a_finger_must_not_fit_between_points(spacing, sparse):
     assert is_too_sparse(spacing * np.indices((20, 20, 1), np.float32).reshape(3, -1).T) == sparse
 
 
-def test_a_gripper_in_millimetres_is_refused(tmp_path):
-    (tmp_path / "hand.yaml").write_text("max_opening: 85\n")
-    with pytest.raises(ConfigError, match="max_opening"):
-        load_gripper(tmp_path / "hand.yaml")
+def test_a_flat_handle_is_pinched_just_over_a_noisy_table():
+    cloud, piece = view(block(0.14, 0.018, 0.008).moved(turn("z", 0.7)))
+    cloud.xyz[:, 2] += np.random.default_rng(0).normal(0, 0.001, len(piece))
+    best = plan(cloud, piece == 1)[0]
+    assert 0.0005 < hand_points(best)[:, 2].min() < 0.005
+    assert abs(best.pose[:3, 1] @ turn("z", 0.7)[:, 1]) > 0.95
+
+
+def test_a_handle_is_held_at_the_end_that_is_near_the_weight():
+    head = block(0.06, 0.1, 0.05).moved(offset=(0.13, 0, 0))
+    cloud, piece = view(block(0.2, 0.025, 0.025), head)
+    assert 0.02 < plan(cloud, piece == 1, whole=piece > 0)[0].pose[0, 3] < 0.095
+
+
+def test_grasps_are_varied_and_their_whole_approach_is_clear():
+    shelf = block(0.3, 0.2, 0.01).moved(offset=(0, 0.06, 0.22))
+    cloud, piece = view(cylinder(0.02, 0, 0.1), shelf)
+    grasps = plan(cloud, piece == 1)
+    assert len(grasps) >= 5
+    for index, grasp in enumerate(grasps):
+        assert np.allclose(grasp.pose[:3, 3] - grasp.pre_grasp[:3, 3], 0.08 * grasp.pose[:3, 2])
+        for share in np.linspace(0, 1, 4):
+            x, y, z = hand_points(grasp, pose=grasp.pose * share + grasp.pre_grasp * (1 - share)).T
+            assert not ((abs(x) < 0.15) & (abs(y - 0.06) < 0.1) & (abs(z - 0.225) < 0.005)).any()
+        for other in grasps[:index]:
+            step = np.linalg.inv(other.pose) @ grasp.pose
+            assert np.linalg.norm(step[:3, 3]) > 0.01 or np.abs(step.diagonal()).min() < 0.9
+
+
+@pytest.mark.parametrize(
+    ("axis", "degrees"), [((0, 0, -1), 0), ((0, 1, 0), 10), ((1, 1, -1), 25), ((0, 0, 1), 180)]
+)
+def test_grasps_keep_to_a_cone_in_the_clouds_own_frame(axis, degrees):
+    upright, piece = view(cylinder(0.02, 0, 0.2))
+    frame = Rotation.random(random_state=degrees).as_matrix()
+    cloud = make_upright(Cloud(upright.xyz @ frame.T), frame[:, 2], frame @ CAMERA.position)
+    grasps = plan(cloud, piece == 1, approach=Cone(frame @ axis, np.radians(degrees)))
+    assert grasps
+    for grasp in grasps:
+        cosine = grasp.pose[:3, 2] @ frame @ axis / np.linalg.norm(axis)
+        assert cosine >= np.cos(np.radians(degrees)) - 1e-9
+        assert_holds(grasp.pose, grasp.width, upright.xyz @ frame.T, piece == 1)
+
+
+def test_nothing_is_offered_from_under_the_table():
+    cloud, piece = view(cylinder(0.02, 0, 0.1))
+    assert not plan(cloud, piece == 1, approach=Cone((0, 0, 1), 0.5))
+
+
+@pytest.mark.parametrize(
+    ("axis", "angle"), [((0, 0, 0), 1), ((0, 1), 1), ((0, 0, 1), 45), ((0, 0, 1), np.nan)]
+)
+def test_a_bad_cone_is_named(axis, angle):
+    with pytest.raises(ConfigError, match="approach"):
+        Cone(axis, angle)
+
+
+def test_a_second_camera_clears_the_space_behind_a_thin_board():
+    """From the front alone, the board might be a block."""
+    board = block(0.25, 0.01, 0.25)
+    front, back = (
+        replace(CAMERA, position=np.array([0, y, 0.12]), target=np.array([0, 0, 0.12]))
+        for y in (-0.6, 0.6)
+    )
+    behind, states = np.array([[0, 0.04, 0.12]]), []
+    for cameras in ((front,), (back,), (front, back)):
+        cloud, piece = view(board, cameras=cameras)
+        shadows = survey(cloud, FRANKA, piece == 1, piece == 1, piece < 0).shadows
+        states.append(shadows.shares(np.eye(3)[None], behind, np.zeros(1), 0 * behind).argmax())
+    assert states == [LIKELY_SOLID, FREE, FREE]
+
+
+@pytest.mark.parametrize("yaw", [0, 0.5, -0.4])
+def test_a_handle_on_a_large_upright_face_is_pulled_away_from_it(yaw):
+    rotation = turn("z", yaw)
+    cabinet = block(0.6, 0.4, 0.35).moved(rotation, rotation @ (0, 0.2, 0))
+    handle = block(0.12, 0.012, 0.012).moved(rotation, rotation @ (0, -0.03, 0.2))
+    camera = replace(CAMERA, position=np.array([0.05, -0.7, 0.5]), target=np.array([0, 0, 0.2]))
+    cloud, piece = view(cabinet, handle, cameras=(camera,))
+    best = plan(cloud, piece == 2, whole=piece > 0)[0]
+    assert np.allclose(best.pull, -rotation[:, 1], atol=0.02)
+    assert best.pose[:3, 2] @ best.pull < -0.8
+    assert_holds(best.pose, best.width, cloud.xyz, piece == 2)
+
+
+@pytest.mark.parametrize("host", [cylinder(0.13, 0, 0.2), block(0.1, 0.26, 0.2)])
+def test_a_handle_on_a_pot_or_a_carton_is_lifted(host):
+    cloud, piece = view(host, block(0.06, 0.03, 0.012).moved(offset=(0, -0.15, 0.15)))
+    assert plan(cloud, piece == 2, whole=piece > 0)[0].pull is None
+
+
+@pytest.mark.parametrize("name", GRIPPERS)
+def test_each_bundled_gripper_holds_a_bar(name):
+    gripper = load_gripper(name)
+    cloud, piece = view(block(0.15, 0.03, 0.06))
+    best = plan(cloud, piece == 1, gripper=gripper)[0]
+    x, y, z = hand_points(best, gripper).T
+    assert z.min() > 0
+    assert not ((abs(x) < 0.075) & (abs(y) < 0.015) & (z < 0.06)).any()
+    assert 0.03 < best.width <= gripper.max_opening
+    assert np.allclose(best.wrist[:3, :3], best.pose[:3, :3])
+    assert np.allclose(best.pre_grasp_wrist - best.wrist, best.pre_grasp - best.pose)
+
+
+@pytest.mark.parametrize("count", [1, 3, 30])
+def test_a_few_points_give_no_grasp_and_no_error(count):
+    cloud = make_upright(Cloud(np.random.default_rng(0).random((count, 3))), (0, 0, 1), (0, 0, 2))
+    assert not plan(cloud, np.isfinite(cloud.xyz[:, 0]), gripper=FRANKA)

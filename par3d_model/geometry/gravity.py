@@ -97,7 +97,7 @@ def _evidence(
         "slanted": (~(is_level | is_upright | is_overhead) @ shares) ** 0.5,
         "overhead": (is_overhead @ shares) ** 0.5,
         "things_stand": np.minimum(is_level @ loads / 0.02, 1),
-        "high_camera": np.clip(drop - 1.5, 0, 1.5),
+        "high_camera": np.clip(drop - 1.5, 0, 3),
         "looks_down": np.maximum(-forward, 0) ** 4,
         "looks_back": np.clip(-top / 0.5, 0, 1),
         "looks_up": np.clip(forward / 0.6, 0, 1) ** 2,

@@ -20,6 +20,7 @@ _MARGIN = 0.0015
 _MIN_HELD_SHARE = 0.7
 _MASK_TOLERANCE = 0.004
 _MAX_INTRUDERS = 4
+_PAST_TIPS = 0.008
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,9 @@ def _hand(gripper: Gripper) -> tuple[np.ndarray, ...]:
     """The shut hand's swept boxes, and places to probe in its fingers, pads and palm."""
     shut = gripper.swept(0.0)
     fingers = np.concatenate([_lattice(box, (2, 2, 3)) for box in shut[:4]])
-    pads = np.concatenate([_lattice(box, (2, 1, 3)) for box in shut[[0, 2]]])
+    # Past the tips too: a hidden side that flares out there is only the edge of something large.
+    longer = shut[[0, 2]] + [(0, 0, 0), (0, 0, _PAST_TIPS)]
+    pads = np.concatenate([_lattice(box, (2, 1, 3)) for box in longer])
     return shut, fingers, pads, _lattice(shut[4], (2, 9, 5))
 
 

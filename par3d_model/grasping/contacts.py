@@ -23,8 +23,13 @@ _HEIGHTS = (
 _BIN = 0.002
 _MIN_POINTS = 4
 _MIN_BITE = 0.003
-_BEYOND = 0.006  # how far past the fingertips the surface is followed
-_MAX_SLOPE = 0.8  # of a contact against its pad: about the friction of rubber on ceramic
+_BEYOND = 0.006  # how far past a pad's edges the surface is followed
+_MAX_SLOPE = 0.65  # of a contact against its pad: within the friction of rubber on ceramic
+# Columns of a wall's outline: three strips across a pad, and then these.
+_AT_TIP, _PAST_TIP, _AT_ORIGIN, _BESIDE = 3, 4, 5, 6
+
+Pad = tuple[float, float, float]
+"""Half a finger's width, and its length behind the origin and ahead of it."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +88,7 @@ def _close(
     rotations: np.ndarray,
     seeds: np.ndarray,
     depths: np.ndarray,
-    pad: tuple[float, float, float],
+    pad: Pad,
     max_span: float,
     gap: float,
 ) -> np.ndarray:
@@ -92,7 +97,7 @@ def _close(
     rows, count = np.empty((depths.size, 8)), 0
     local, slab = np.empty_like(surface), np.empty((surface.shape[1] + 1, 3), np.float32)
     occupied = np.empty(2 * int((max_span + gap) / _BIN) + 3, np.bool_)
-    extremes, seed = np.empty((2, 6)), np.empty(3)
+    extremes, seed = np.empty((2, 7)), np.empty(3)
     for index in range(len(rotations)):
         if depths[index, -1] < _MIN_BITE - ahead:
             continue
@@ -111,11 +116,11 @@ def _close(
         for point in range(surface.shape[1]):
             x, y, z = local[0, point], local[1, point], local[2, point]
             slab[size, 0], slab[size, 1], slab[size, 2] = x, y, z
-            size += (abs(x) < half_width) & (abs(y) < max_span + gap) & (z < furthest)
+            size += (abs(x) < half_width + _BEYOND) & (abs(y) < max_span + gap) & (z < furthest)
         for depth in depths[index]:
             if depth < _MIN_BITE - ahead:
                 continue
-            low, high = _wall(slab, size, depth - behind, depth + ahead, gap, occupied)
+            low, high = _wall(slab, size, depth, pad, gap, occupied)
             if high - low > max_span + 2 * _BIN:
                 break
             low, high, skew, taper, bite, area = _meet(slab, size, depth, pad, low, high, extremes)
@@ -140,13 +145,13 @@ def _close(
 
 @njit(cache=True, nogil=True, inline="always")
 def _wall(
-    slab: np.ndarray, size: int, near: float, far: float, gap: float, occupied: np.ndarray
+    slab: np.ndarray, size: int, depth: float, pad: Pad, gap: float, occupied: np.ndarray
 ) -> tuple[float, float]:
     """The y range around the seed, out to the first gap on each side that a finger fits into."""
-    middle = len(occupied) // 2
+    middle, near, far = len(occupied) // 2, depth - pad[1], depth + pad[2]
     occupied[:] = False
     for point in range(size):
-        is_between = (slab[point, 2] > near) & (slab[point, 2] < far)
+        is_between = (near < slab[point, 2] < far) & (abs(slab[point, 0]) < pad[0])
         occupied[int(slab[point, 1] * (1 / _BIN) + middle + 0.5)] |= is_between
     low = high = 0
     for step in range(1, middle + 1):
@@ -164,7 +169,7 @@ def _meet(
     slab: np.ndarray,
     size: int,
     depth: float,
-    pad: tuple[float, float, float],
+    pad: Pad,
     low: float,
     high: float,
     extremes: np.ndarray,
@@ -181,14 +186,18 @@ def _meet(
         x, y, z = slab[point, 0], slab[point, 1], slab[point, 2] - depth
         if z < -behind or z > ahead + _BEYOND or y < low - 2 * _BEYOND or y > high + 2 * _BEYOND:
             continue
-        strip = 4
-        if z < ahead and low <= y <= high:
+        strip = _PAST_TIP
+        if abs(x) >= half_width:
+            if z >= ahead:
+                continue
+            strip = _BESIDE
+        elif z < ahead and low <= y <= high:
             strip = min(int((x / half_width + 1) * 1.5), 2)
             inside, nearest = inside + 1, min(nearest, z)
             if z > -ahead:
                 cells |= 1 << (3 * strip + int((z / ahead + 1) * 1.5))
             if z < ahead - _BEYOND / 2:
-                row = 3 if z > 0 else 5
+                row = _AT_TIP if z > 0 else _AT_ORIGIN
                 extremes[0, row] = max(extremes[0, row], -y)
                 extremes[1, row] = max(extremes[1, row], y)
         extremes[0, strip] = max(extremes[0, strip], -y)
@@ -200,7 +209,11 @@ def _meet(
         left, middle, right = extremes[side, 0], extremes[side, 1], extremes[side, 2]
         across = abs((left if left > -1 else middle) - (right if right > -1 else middle))
         skew = max(skew, across / (max(strips - 1, 1) * half_width / 1.5))
-        at_tip, past_tip, at_origin = extremes[side, 3], extremes[side, 4], extremes[side, 5]
+        if strips < 3:  # the pad overhangs an end, which may be only a corner
+            flare = extremes[side, _BESIDE] - middle
+            skew = max(skew, flare / ((strips - 1) * half_width / 1.5 + _BEYOND))
+        at_tip, past_tip = extremes[side, _AT_TIP], extremes[side, _PAST_TIP]
+        at_origin = extremes[side, _AT_ORIGIN]
         flare = (past_tip - max(at_tip, at_origin)) / (1.5 * _BEYOND)
         if flare > _MAX_SLOPE / 2 and at_origin > -1:
             flare = max(flare, (past_tip - at_origin) / (ahead + _BEYOND))

@@ -54,12 +54,19 @@ class VoxelConfig(Settings):
 
     size: PositiveFloat = 0.005
     """The finest voxel, in metres."""
+    coarse_size: PositiveFloat | None = None
+    """The voxel of a first pass, which finds furniture and the places that need the finest grid.
+    None encodes everything in one pass."""
     budget: PositiveInt = 150_000
-    """Voxels grow until a scene has no more than this."""
+    """Voxels grow until a pass has no more than this."""
     coordinate_scale: PositiveFloat = 40.0
     """Network units in one metre."""
     inputs: Literal["local", "utonia"] = "local"
     """`local` is colour and neighbourhood shape; `utonia` is position, colour and normal."""
+
+    def scale(self, coarse: bool) -> float:
+        """How many times the finest voxel a grid's voxel is."""
+        return (self.coarse_size or self.size) / self.size if coarse else 1.0
 
 
 class Vocabulary(Settings):
@@ -106,8 +113,19 @@ class ModelConfig(Settings):
     neck_channels: tuple[PositiveInt, ...] | None = None
     """Widths of a top-down path with per-voxel heads, one for each stage but the coarsest.
     None concatenates the stages, as Utonia does."""
+    part_instances: bool = False
+    """Detect each coarse and fine part, and reason over objects and parts. Otherwise [PART] draws
+    its own mask."""
     voxels: VoxelConfig = VoxelConfig()
     decoder: DecoderConfig = DecoderConfig()
     language: LanguageConfig = LanguageConfig()
     min_grasp_confidence: float = Field(0.9, ge=0, le=1)
     """A more doubtful target gets no grasp."""
+
+    @model_validator(mode="after")
+    def _switches_agree(self) -> ModelConfig:
+        if self.part_instances and not self.neck_channels:
+            raise ValueError("part_instances needs neck_channels")
+        if self.voxels.coarse_size and not self.part_instances:
+            raise ValueError("voxels.coarse_size needs part_instances")
+        return self

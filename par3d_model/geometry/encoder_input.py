@@ -26,16 +26,22 @@ class EncoderInput:
     features: np.ndarray
     """(V, in_channels) float32."""
     levels: list[Level]
+    scale: float
+    """The network sees a coarse grid as a model of the scene that is this many times smaller."""
 
 
 def encoder_input(
-    voxels: Voxels, rgb: np.ndarray | None, viewpoint: np.ndarray, config: ModelConfig
+    voxels: Voxels,
+    rgb: np.ndarray | None,
+    viewpoint: np.ndarray,
+    config: ModelConfig,
+    coarse: bool = False,
 ) -> EncoderInput:
     """`rgb` is the (N, 3) uint8 colour of the points that were voxelized."""
-    centroids = voxels.centroids
+    centroids, scale = voxels.centroids, config.voxels.scale(coarse)
     low, high = centroids.min(axis=0), centroids.max(axis=0)
     origin = np.append((low[:2] + high[:2]) / 2, low[2])
-    positions = (centroids - origin) * np.float32(config.voxels.coordinate_scale)
+    positions = (centroids - origin) * np.float32(config.voxels.coordinate_scale / scale)
     levels = build_pyramid(voxels.cells, positions, config.encoder)
     shape = local_shape(voxels, levels[0].neighbours, viewpoint)
     colour = np.zeros_like(centroids) if rgb is None else voxels.mean(rgb) / 255
@@ -47,6 +53,7 @@ def encoder_input(
         sight /= np.sqrt(np.einsum("ij,ij->i", sight, sight))[:, None] + 1e-6
         in_cells = centroids / np.float32(voxels.size)
         coloured = float(rgb is not None)
+        grid = np.log2(voxels.size / config.voxels.size) * (-1 if coarse else 1)
         columns = [
             (colour - 0.5) * 4 * coloured,
             (in_cells - np.floor(in_cells) - 0.5) * 2,
@@ -55,12 +62,9 @@ def encoder_input(
             shape.normal * 1.5,
             sight,
             shape.count[:, None] / 6 - 2,
-            np.broadcast_to(
-                np.array([coloured, np.log2(voxels.size / config.voxels.size)], np.float32),
-                (len(voxels), 2),
-            ),
+            np.broadcast_to(np.array([coloured, grid], np.float32), (len(voxels), 2)),
         ]
     features = np.concatenate(columns, axis=1, dtype=np.float32)
     return EncoderInput(
-        voxels, viewpoint, shape.normal, colour.astype(np.float32), features, levels
+        voxels, viewpoint, shape.normal, colour.astype(np.float32), features, levels, scale
     )

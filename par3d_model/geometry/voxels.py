@@ -32,6 +32,12 @@ class Voxels:
         """Average (N, C) per-point values over each voxel."""
         return group_mean(values, self.of_point, len(self))
 
+    def any_point(self, values: np.ndarray) -> np.ndarray:
+        """For each voxel, the (N,) value of the last of its points."""
+        chosen = np.empty(len(self) + 1, values.dtype)
+        chosen[self.of_point] = values
+        return chosen[:-1]
+
     def to_points(self, mask: np.ndarray) -> np.ndarray:
         """Spread a (V,) mask over the points."""
         return np.append(mask, False)[self.of_point]

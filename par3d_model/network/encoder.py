@@ -21,11 +21,15 @@ class Rotary(nn.Module):
     """Rotary position embedding with a third of each head for x, y and z."""
 
     inv_freq: Tensor
+    quarter_turn: Tensor
 
     def __init__(self, head_width: int, base: float) -> None:
         super().__init__()
         pairs = head_width // 6
         self.register_buffer("inv_freq", base ** (-torch.arange(pairs) / pairs))
+        # A quarter turn of every pair, as one small product instead of strided copies.
+        turn = torch.kron(torch.tensor([[0.0, 1], [-1, 0]]), torch.eye(pairs))
+        self.register_buffer("quarter_turn", torch.block_diag(turn, turn, turn), persistent=False)
 
     def forward(self, heads: Tensor, positions: Tensor) -> Tensor:
         """Rotate (V, H, head width) by (V, 3) positions."""
@@ -34,9 +38,7 @@ class Rotary(nn.Module):
             torch.cat([wave, wave], -1).flatten(1)[:, None].to(heads.dtype)
             for wave in (angles.cos(), angles.sin())
         )
-        # A quarter turn of every pair, as one small product instead of strided copies.
-        turn = torch.kron(torch.tensor([[0.0, 1], [-1, 0]]), torch.eye(len(self.inv_freq)))
-        return heads * cos + (heads @ torch.block_diag(turn, turn, turn).to(heads)) * sin
+        return heads * cos + (heads @ self.quarter_turn.to(heads)) * sin
 
 
 class PatchAttention(nn.Module):

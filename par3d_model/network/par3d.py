@@ -6,12 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from par3d_model.config import ModelConfig
-from par3d_model.network.backbone import Backbone
 from par3d_model.network.grounding import Grounding, describe, described_width
 from par3d_model.network.instances import Instances
 from par3d_model.network.language import Generated, LanguageModel, Prefix
 from par3d_model.network.mlp import mlp
-from par3d_model.network.query_decoder import QueryDecoder
+from par3d_model.network.vision import Vision
 
 _BASE_LLM = "language.llm."
 
@@ -31,33 +30,19 @@ class Projector(nn.Module):
         return 0.5 * (words @ self.word_embeddings + self.mlp(described))
 
 
-class Par3d(nn.Module):
+class Par3d(Vision):
     def __init__(self, config: ModelConfig, llm_dtype: torch.dtype = torch.float32) -> None:
-        super().__init__()
-        self.config = config
+        super().__init__(config)
         vocabulary, width = config.vocabulary, config.decoder.width
         words = (*vocabulary.objects, *vocabulary.parts, *vocabulary.colours)
-        beliefs = len(words) if config.neck_channels else 0
-        self.backbone = Backbone(config)
-        self.decoder = QueryDecoder(
-            config.decoder,
-            self.backbone.width,
-            beliefs,
-            len(vocabulary.objects),
-            len(vocabulary.colours),
-        )
         self.language = LanguageModel(config.language, llm_dtype)
         with torch.no_grad():
             embedded = [self.language.embed(self.language.text_ids(f" {word}")) for word in words]
             table = torch.stack([each.float().mean(0) for each in embedded])
         self.projector = Projector(described_width(width, len(words)), table - table.mean(0))
         self.grounding = Grounding(
-            self.language.width, width, len(words), self.backbone.width + beliefs
+            self.language.width, width, len(words), self.backbone.width + self.beliefs
         )
-
-    @property
-    def device(self) -> torch.device:
-        return self.language.token_inputs.device
 
     def own_weights(self) -> dict[str, Tensor]:
         """Everything but the base LLM, which is stored by name."""

@@ -17,7 +17,7 @@ _CHUNK_VALUES = 1 << 18  # gathered values that stay in a CPU core's cache
 
 def on_device(table: np.ndarray | None, like: Tensor) -> Tensor:
     assert table is not None
-    return torch.from_numpy(table).to(like.device)
+    return torch.as_tensor(table, device=like.device)
 
 
 def gather(rows: Tensor, table: Tensor) -> Tensor:
@@ -30,7 +30,7 @@ def _with_empty_row(rows: Tensor, value: float = 0.0) -> Tensor:
 
 
 def _chunks(table: Tensor, width: int) -> tuple[Tensor, ...]:
-    return table.split(max(512, _CHUNK_VALUES // (27 * width)) if table.is_cpu else 1 << 16)
+    return table.split(max(512, _CHUNK_VALUES // (27 * width)) if table.is_cpu else 1 << 19)
 
 
 class _Convolve(torch.autograd.Function):

@@ -5,10 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
 from par3d_model.config import ModelConfig, Settings
 from par3d_model.settings_files import read_settings
+from par3d_training.scenepart.catalogue import VOCABULARY
 
 BUNDLED_RECIPES = Path(__file__).parent / "recipes"
 
@@ -30,6 +31,8 @@ class Stage0(Schedule):
     """Supervised pretraining of the encoder."""
 
     voxels_per_step: PositiveInt = 7000
+    reuse: PositiveInt = 2
+    """Each crop serves this many times, turned, because drawing it costs more than learning it."""
 
 
 class Stage1(Schedule):
@@ -57,6 +60,12 @@ class Recipe(Settings):
     stage0: Stage0
     stage1: Stage1
     stage2: Stage2
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _with_vocabulary(cls, model: object) -> object:
+        """Unless it is given, the vocabulary is the generator's."""
+        return {"vocabulary": VOCABULARY} | model if isinstance(model, dict) else model
 
 
 def read_recipe(name: str) -> Recipe:

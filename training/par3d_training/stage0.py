@@ -1,154 +1,136 @@
-"""Stage 0: teach the small encoder each voxel's object, part, colour and object centre.
+"""Stage 0: teach the small encoder each voxel's object, parts and paint, and their centres.
 
 This stands in for the self-supervised pretraining behind Utonia.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
-from pathlib import Path
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from par3d_model.errors import ConfigError
-from par3d_model.geometry.encoder_input import EncoderInput, encoder_input
-from par3d_model.geometry.pyramid import build_pyramid
+from par3d_model.config import ModelConfig
+from par3d_model.geometry.encoder_input import encoder_input
+from par3d_model.geometry.pyramid import Level
 from par3d_model.geometry.voxels import group_mean, voxelize
 from par3d_model.network.backbone import Backbone
 from par3d_model.network.devices import fast_precision
-from par3d_training.cropping import without_most_background
+from par3d_training.batches import batch_clouds, to_device
+from par3d_training.crops import Crop, draw_crops, grid_labels, is_of_interest
 from par3d_training.recipe import Recipe
-from par3d_training.scenepart.labels import PARTS
-from par3d_training.scenepart.scenes import Capture, generate, scene_rng, turned
+from par3d_training.scenepart.captures import UNKNOWN, turned
+from par3d_training.scenepart.scenes import scene_rng
+from par3d_training.scenepart.stock import Stock
 from par3d_training.trainer import Task
-from par3d_training.voxel_targets import training_voxel_size, voxel_targets
 
-_REUSE_AFTER = 480  # steps; a multiple of most worker counts, so the same worker has it cached
-
-
-@dataclass(frozen=True)
-class Sample:
-    """One crop's input and its (V,) targets; `to_centre` is (V, 3)."""
-
-    scene: EncoderInput
-    category: np.ndarray
-    part: np.ndarray
-    colour: np.ndarray
-    to_centre: np.ndarray
-    weight: np.ndarray
+_REUSE_AFTER = 60  # steps; a multiple of most worker counts, so the same worker has it cached
 
 
-def task(backbone: Backbone, recipe: Recipe, props: Path | None) -> Task:
-    if backbone.neck is None:
-        raise ConfigError("Stage 0 needs per-voxel heads: set model.neck_channels in the recipe.")
+def task(backbone: Backbone, recipe: Recipe, stock: Stock) -> Task:
     return Task(
         dict(backbone.named_parameters("backbone")),
-        partial(_sample, recipe, props),
+        partial(_sample, recipe, stock),
         partial(_losses, backbone),
         samples_in_workers=True,
     )
 
 
-def _sample(recipe: Recipe, props: Path | None, step: int) -> Sample:
-    """Drawing a scene costs half as much as learning from it, so each serves twice, turned."""
-    block, place = divmod(step, _REUSE_AFTER)
-    captures, size = _draw(recipe, props, block // 2 * _REUSE_AFTER + place)
+def _sample(recipe: Recipe, stock: Stock, step: int) -> dict[str, Any]:
+    """A step has one share for each time that a crop is used. Only one of them is drawn afresh."""
+    (block, place), reuse = divmod(step, _REUSE_AFTER), recipe.stage0.reuse
     rng = np.random.default_rng([recipe.seed, step])
-    samples = [_label(turned(rng, capture), size, recipe) for capture in captures]
-    return _side_by_side(samples, recipe)
+    indices = [(block + share) * _REUSE_AFTER + place for share in range(reuse)]
+    crops = [crop for index in indices for crop in _draw(recipe, stock, index)]
+    return batch_clouds([_label(rng, crop, recipe.model) for crop in crops], recipe.model.encoder)
 
 
-@lru_cache(maxsize=_REUSE_AFTER + 1)
-def _draw(recipe: Recipe, props: Path | None, index: int) -> tuple[list[Capture], float]:
-    rng = scene_rng("stage0", index, recipe.seed)
-    size = training_voxel_size(rng, recipe.model.voxels.size)
-    captures, count = [], 0
-    while count < recipe.stage0.voxels_per_step:
-        capture = without_most_background(rng, generate(rng, props), size)
-        if len(capture.xyz):
-            captures.append(capture)
-            count += len(voxelize(capture.xyz, size))
-    return captures, size
+def _fresh(recipe: Recipe, stock: Stock, index: int) -> list[Crop]:
+    rng, crops = scene_rng("stage0", index, recipe.seed), []
+    while sum(crop.voxels for crop in crops) < recipe.stage0.voxels_per_step / recipe.stage0.reuse:
+        crops += draw_crops(rng, stock, recipe.model.voxels)
+    return crops
 
 
-def _label(capture: Capture, size: float, recipe: Recipe) -> Sample:
-    voxels = voxelize(capture.xyz, size)
-    instance, part = voxel_targets(capture, voxels)
-    centres = group_mean(voxels.centroids, instance, len(capture.category))
-    # A knife matters about as much as a box that has ten times its voxels.
-    weight = np.clip((500 / np.bincount(instance)[instance]) ** 0.6, 0.3, 2.0)
-    weight[instance == 0] = 0.8
-    weight[np.isin(part, [PARTS.index("handle"), PARTS.index("cap")])] *= 1.5
-    return Sample(
-        encoder_input(voxels, capture.rgb, capture.viewpoint, recipe.model),
-        capture.category[instance],
-        part,
-        capture.colour[instance],
-        centres[instance] - voxels.centroids,
-        weight.astype(np.float32),
-    )
+_DRAWN: dict[tuple[Recipe, Stock, int], list[Crop]] = {}
 
 
-def _side_by_side(samples: list[Sample], recipe: Recipe) -> Sample:
-    """One cloud with the crops in a row, too far apart for a convolution to join them."""
-    if len(samples) == 1:
-        return samples[0]
-    gap = 2 << len(recipe.model.encoder.enc_depths)
-    cells, positions, start = [], [], 0
-    for sample in samples:
-        level, scale = (
-            sample.scene.levels[0],
-            sample.scene.voxels.size * recipe.model.voxels.coordinate_scale,
-        )
-        cells.append(level.cells + np.array([start, 0, 0], np.int32))
-        positions.append(
-            level.positions - level.positions.min(axis=0) + np.array([start * scale, 0, 0], "f4")
-        )
-        start += int(level.cells[:, 0].max()) + gap
-    levels = build_pyramid(np.concatenate(cells), np.concatenate(positions), recipe.model.encoder)
-    features = np.concatenate([sample.scene.features for sample in samples])
-    colours = np.concatenate([sample.scene.colours for sample in samples])
-    targets = ("category", "part", "colour", "to_centre", "weight")
-    return Sample(
-        replace(samples[0].scene, colours=colours, features=features, levels=levels),
-        *(np.concatenate([getattr(sample, name) for sample in samples]) for name in targets),
-    )
+def _draw(recipe: Recipe, stock: Stock, index: int) -> list[Crop]:
+    for old in [key for key in _DRAWN if abs(key[2] - index) > _REUSE_AFTER * recipe.stage0.reuse]:
+        del _DRAWN[old]
+    if (key := (recipe, stock, index)) not in _DRAWN:
+        _DRAWN[key] = _fresh(recipe, stock, index)
+    return _DRAWN[key]
 
 
-def _losses(backbone: Backbone, sample: Sample) -> dict[str, Tensor]:
+def _label(
+    rng: np.random.Generator, crop: Crop, config: ModelConfig
+) -> tuple[list[Level], dict[str, np.ndarray]]:
+    capture = turned(rng, crop.capture)
+    voxels = voxelize(capture.xyz, crop.size)
+    scene = encoder_input(voxels, capture.rgb, capture.viewpoint, config, crop.coarse)
+    labels, piece = grid_labels(capture.labels, crop.coarse), voxels.any_point(capture.piece)
+    to_centres, weights = [], []
+    for column in (labels.instance, labels.part_instance, labels.detail_instance):
+        group = column[piece]
+        count = np.bincount(group)
+        offsets = (group_mean(voxels.centroids, group, len(count))[group] - voxels.centroids) / scene.scale
+        to_centres.append(offsets)
+        # A knife matters about as much as a box that has ten times its voxels.
+        weight = np.clip((400 / np.maximum(count, 1)) ** 0.55, 0.25, 2.2)
+        radius = group_mean(np.abs(offsets), group, len(count)).sum(axis=1)
+        near = np.clip(0.05 / (radius + 1e-3), 0.3, 1.5) * (np.arange(len(count)) > 0)
+        weight[0] = 0.6
+        weights += [weight[group], (weight * near)[group]]
+    interest = np.full(len(voxels), UNKNOWN if not crop.coarse else 0, np.int16)
+    if crop.coarse:
+        interest[voxels.of_point[is_of_interest(capture.labels)[capture.piece]]] = 1
+    classes = np.stack([labels.category, labels.part, labels.detail, labels.colour], 1)[piece]
+    return scene.levels, {
+        "features": scene.features.astype(np.float16),
+        "colours": scene.colours.astype(np.float16),
+        "classes": np.column_stack([classes, interest]).astype(np.int16),
+        "to_centres": np.stack(to_centres, 1).astype(np.float16),
+        "weights": np.stack(weights, 1).astype(np.float16),
+    }
+
+
+def _losses(backbone: Backbone, batch: dict[str, Any]) -> dict[str, Tensor]:
     assert backbone.neck is not None
     device = next(backbone.parameters()).device
+    levels, rows = to_device(batch, device)
     with fast_precision(device):
-        features = backbone(sample.scene)
+        features = backbone.read(rows["features"].float(), levels)
     labels = backbone.neck.label(features)
-    rgb = torch.from_numpy(sample.scene.colours).to(device)
-    category, part, colour, to_centre, weight = (
-        torch.from_numpy(each).to(device)
-        for each in (sample.category, sample.part, sample.colour, sample.to_centre, sample.weight)
+    category, part, detail, colour, interest = rows["classes"].long().T
+    weights = (rows["weights"].float() / rows["weights"][:, 0].float().sum()).T
+
+    def entropy(logits: Tensor, target: Tensor, weight: Tensor) -> Tensor:
+        return functional.cross_entropy(logits, target, ignore_index=UNKNOWN, reduction="none") @ weight
+
+    misses = (labels.to_centres - rows["to_centres"]).square().sum(2).add(1e-6).sqrt()
+    surprise = functional.binary_cross_entropy_with_logits(
+        labels.interest[:, 0], (interest > 0).float(), reduction="none"
     )
-    weight = weight / weight.sum()
-    on_thing = category > 0
-
-    def entropy(logits: Tensor, target: Tensor) -> Tensor:
-        # Classes first: the CPU's softmax is vectorised along the last axis.
-        each = functional.cross_entropy(
-            logits.T[None], target[None], ignore_index=-1, reduction="none"
-        )
-        return each[0] @ weight
-
-    # Whether an unnamed thing has a handle is not labelled.
-    part = torch.where(category == 1, -1, part)
-    miss = (labels.to_centre - to_centre).square().sum(1).add(1e-6).sqrt()
+    paints = backbone.neck.name_colours(features, rows["colours"].float())
     losses = {
-        "objects": entropy(labels.objects, category),
-        "parts": entropy(labels.parts, part),
-        "colours": entropy(backbone.neck.name_colours(features, rgb), colour),
-        "centres": 20 * miss @ (weight * on_thing),
+        "objects": entropy(labels.objects, category, weights[0]),
+        "parts": entropy(labels.parts[:, 0], part, weights[2]),
+        "details": entropy(labels.parts[:, 1], detail, weights[4]),
+        "colours": entropy(paints, colour, weights[2]),
+        "centres": 16 * misses[:, 0] @ weights[1],
+        "part_centres": 16 * (misses[:, 1] @ weights[3] + misses[:, 2] @ weights[5]),
+        "interest": (surprise * (interest >= 0) * (1 + 5 * interest)).mean(),
     }
-    total = losses["objects"] + 1.5 * losses["parts"] + 0.2 * losses["colours"] + losses["centres"]
-    right = (labels.objects.argmax(1) == category) & on_thing
-    return {"loss": total, **losses, "accuracy": right.sum() / on_thing.sum().clamp(min=1)}
+    shares = {"parts": 0.6, "details": 0.8, "colours": 0.15, "part_centres": 0.4}
+    total = sum(shares.get(name, 1) * loss for name, loss in losses.items())
+    right = labels.objects.argmax(1) == category
+    accuracies = {
+        name: (right * weight).sum() / weight.sum().clamp(min=1e-9)
+        for name, grid in (("fine_accuracy", interest < 0), ("coarse_accuracy", interest >= 0))
+        for weight in [weights[0] * grid * (category > 0)]
+    }
+    return {"loss": torch.as_tensor(total), **losses, **accuracies}

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
@@ -63,10 +62,11 @@ def train(task: Task, schedule: Schedule, folder: Path, seed: int, workers: int)
         batch_size=None,
         sampler=steps,
         num_workers=workers,
-        prefetch_factor=8 if workers else None,
+        prefetch_factor=3 if workers else None,
         collate_fn=_unchanged,
+        pin_memory=workers > 0 and next(iter(task.parameters.values())).is_cuda,
     )
-    recent: dict[str, list[float]] = defaultdict(list)
+    recent: dict[str, list[Tensor]] = defaultdict(list)
     saved_at = time.monotonic()
     with (
         SummaryWriter(str(folder), purge_step=done + 1) as curves,
@@ -78,10 +78,10 @@ def train(task: Task, schedule: Schedule, folder: Path, seed: int, workers: int)
             losses["loss"].backward()
             optimizers.step(step)
             for name, value in losses.items():
-                recent[name].append(value.item())
+                recent[name].append(value.detach())
             is_last = step + 1 == schedule.steps
             if (step + 1) % _LOG_STEPS == 0 or is_last:
-                means = {name: float(np.mean(values)) for name, values in recent.items()}
+                means = {name: float(torch.stack(values).mean()) for name, values in recent.items()}
                 for name, mean in means.items():
                     curves.add_scalar(name, mean, step + 1)
                 bar.set_postfix(means, refresh=False)

@@ -1,24 +1,23 @@
-# The bundled model. It trains on two CPU cores.
+# The bundled model. Its vocabulary is the generator's.
 model:
-  vocabulary:
-    objects: [background, other, mug, bottle, bowl, can, box, pan, knife, hammer, drill]
-    parts: [none, body, handle, rim, cap, neck, lid, blade, head, battery, chuck]
-    colours: [red, orange, yellow, green, blue, purple, pink, brown, black, grey, white]
   encoder:
     in_channels: 24
-    enc_channels: [16, 48, 72, 96, 96]
-    enc_depths: [1, 1, 2, 3, 2]
-    enc_num_head: [0, 0, 3, 4, 4]
+    enc_channels: [24, 48, 96, 144, 144]
+    enc_depths: [1, 2, 2, 3, 3]
+    enc_num_head: [0, 0, 4, 6, 6]
     enc_patch_size: [128, 128, 128, 128, 128]
     mlp_ratio: 3
     rope_base: 10
-  neck_channels: [64, 48, 64, 96]
+  neck_channels: [96, 64, 96, 128]
+  part_instances: true
+  voxels: {size: 0.005, coarse_size: 0.02, budget: 200000}
   language:
     base: HuggingFaceTB/SmolLM2-135M-Instruct
     revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
     layers: 8
+    scene_tokens: 64
 
 scenes: 5000
-stage0: {steps: 27000, optimizer: muon, learning_rate: 0.0025, weight_decay: 0.03, warmup_steps: 200, decay_share: 0.6}
+stage0: {steps: 27000, voxels_per_step: 120000, reuse: 4, optimizer: muon, learning_rate: 0.004, weight_decay: 0.03, warmup_steps: 150, decay_share: 0.4}
 stage1: {steps: 7500, optimizer: muon, learning_rate: 0.001, decay_share: 0.7}
 stage2: {steps: 3600, optimizer: muon, learning_rate: 0.0008, decay_share: 0.8}

@@ -9,7 +9,7 @@ from embreex import mesh_construction, rtcore_scene
 from numpy.random import Generator
 from scipy import ndimage
 
-from par3d_training.scenepart.layout import Thing
+from par3d_training.scenepart.placement import Thing
 from par3d_training.scenepart.paint import albedo
 
 
@@ -21,11 +21,17 @@ class Camera:
     """Pixels."""
     width: int
     height: int
+    binning: int = 1
+    """How many of the sensor's pixels, across, each of these stands for."""
+
+    @property
+    def distance(self) -> float:
+        return float(np.linalg.norm(self.target - self.position))
 
     @property
     def axes(self) -> np.ndarray:
         """Columns: right, down and forward."""
-        forward = (self.target - self.position) / np.linalg.norm(self.target - self.position)
+        forward = (self.target - self.position) / self.distance
         right = np.array([forward[1], -forward[0], 0]) / np.hypot(*forward[:2])
         return np.stack([right, np.cross(forward, right), forward], axis=1)
 
@@ -54,13 +60,14 @@ class View:
 
 
 FAR = 20.0
+_LAMP_DISTANCE = 0.9  # metres; what is further off, such as the ceiling, casts no shadow
 
 
 class Renderer:
     def __init__(self, things: list[Thing]) -> None:
         pieces = [piece for thing in things for piece in thing.pieces]
         self.materials = np.stack(
-            [thing.materials[piece.paint] for thing in things for piece in thing.pieces]
+            [thing.finish.materials[piece.paint] for thing in things for piece in thing.pieces]
         )
         starts = np.cumsum([0, *(len(piece.vertices) for piece in pieces)])
         vertices = np.concatenate([piece.vertices for piece in pieces]).astype(np.float32)
@@ -98,11 +105,12 @@ class Renderer:
 
     def _light(self, rng: Generator, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
         """Ambient light and one lamp, whose soft shadows are cast at quarter resolution."""
-        lamp = rng.normal((0, -0.4, 1.2), (0.6, 0.6, 0.2)).astype(np.float32)
+        lamp = rng.normal((0, 0, 1.1), (0.7, 0.7, 0.3)).astype(np.float32)
         lamp /= np.linalg.norm(lamp)
         starts = (points[::4, ::4] + 0.002 * normals[::4, ::4]).reshape(-1, 3)
-        lit = (self.scene.run(starts, np.tile(lamp, (len(starts), 1))) < 0).astype(np.float32)
+        blocker = self.scene.run(starts, np.tile(lamp, (len(starts), 1)), query="DISTANCE")
+        lit = (blocker > _LAMP_DISTANCE).astype(np.float32)
         lit = lit.reshape(points[::4, ::4].shape[:2]).repeat(4, 0).repeat(4, 1)
         lit = ndimage.uniform_filter(lit[: points.shape[0], : points.shape[1]], 7)
-        ambient = np.float32(rng.uniform(0.5, 0.9))
+        ambient = np.float32(rng.uniform(0.55, 0.95))
         return ambient + (1.1 - ambient) * np.maximum(normals @ lamp, 0) * lit

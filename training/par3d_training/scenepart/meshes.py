@@ -4,22 +4,40 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
+from typing import TypeVar
 
 import numpy as np
+from numpy.random import Generator
 
 Points = Sequence[Sequence[float]] | np.ndarray
+Span = tuple[float, float]
+Option = TypeVar("Option")
+
+_BOX_SIDES = ((0, 1, 3, 2), (4, 5, 7, 6), (0, 1, 5, 4), (2, 3, 7, 6), (0, 2, 6, 4), (1, 3, 7, 5))
+_BOX_FACES = np.array(_BOX_SIDES)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+_EIGHTH_TURN = np.array([[1, 1], [-1, 1]]) / 2**0.5  # so that a four-sided rod is square to the axes
 
 
 @dataclass(frozen=True)
 class Piece:
-    """A surface with one part name and one paint. Lengths are metres, and z is up."""
+    """A surface with one label and one paint. Lengths are metres, and z is up."""
 
     vertices: np.ndarray
     faces: np.ndarray
     part: str = "body"
+    """The coarse part, such as a door."""
     paint: str = "main"
-    """`main`, `accent`, `dark`, `metal` or `inside`."""
+    """`main`, `accent`, `dark`, `metal`, `wood`, `paper`, `label` or `inside`."""
+    detail: str = ""
+    """The fine part within it, such as that door's handle, if any."""
+    unit: int = 0
+    """Tells like coarse parts apart: the first drawer from the second."""
+    item: int = 0
+    """Tells like fine parts of one coarse part apart."""
+
+    def fine(self, detail: str, item: int = 0) -> Piece:
+        return replace(self, detail=detail, item=item)
 
     def moved(
         self, rotation: np.ndarray | None = None, offset: Points | Sequence[float] = (0, 0, 0)
@@ -35,6 +53,24 @@ def turn(axis: str, angle: float) -> np.ndarray:
     rotation[first, first] = rotation[second, second] = np.cos(angle)
     rotation[second, first], rotation[first, second] = np.sin(angle), -np.sin(angle)
     return rotation
+
+
+def moved(
+    pieces: Sequence[Piece],
+    rotation: np.ndarray | None = None,
+    offset: Points | Sequence[float] = (0, 0, 0),
+) -> list[Piece]:
+    return [piece.moved(rotation, offset) for piece in pieces]
+
+
+def within(part: str, pieces: Sequence[Piece], unit: int = 0) -> list[Piece]:
+    """Make the pieces one coarse part."""
+    return [replace(piece, part=part, unit=unit) for piece in pieces]
+
+
+def pick(rng: Generator, *options: Option) -> Option:
+    """Repeat an option to favour it."""
+    return options[rng.integers(len(options))]
 
 
 def bounds(pieces: Sequence[Piece]) -> tuple[np.ndarray, np.ndarray]:
@@ -55,6 +91,7 @@ def loft(rings: np.ndarray, part: str = "body", paint: str = "main") -> Piece:
     return Piece(rings.reshape(-1, 3), _skin(*rings.shape[:2]), part, paint)
 
 
+@lru_cache(maxsize=64)
 def _outline(sides: int, squareness: float) -> np.ndarray:
     """A superellipse: a circle at squareness 2, and nearly a square at 10."""
     angles = np.arange(sides) * 2 * np.pi / sides
@@ -118,3 +155,48 @@ def prism(sections: Points, part: str = "body", paint: str = "main") -> Piece:
 def block(x: float, y: float, z: float, part: str = "body", paint: str = "main") -> Piece:
     """A box that stands on the origin."""
     return prism([(x, y, 0), (x, y, z)], part, paint)
+
+
+def slab(x: Span, y: Span, z: Span, part: str = "body", paint: str = "main") -> Piece:
+    """A box between the given limits."""
+    corners = np.array([(x[i & 1], y[i >> 1 & 1], z[i >> 2]) for i in range(8)], float)
+    return Piece(corners, _BOX_FACES, part, paint)
+
+
+def rod(
+    start: Sequence[float],
+    end: Sequence[float],
+    radius: float,
+    part: str = "body",
+    paint: str = "main",
+    *,
+    taper: float = 1.0,
+    sides: int = 8,
+) -> Piece:
+    """A straight bar, whose end is `taper` times as thick as its start."""
+    ends = np.array([start, start, end, end], float)
+    x, y, z = (ends[2] - ends[0]) / (np.linalg.norm(ends[2] - ends[0]) + 1e-9)
+    across = np.array([z, 0, -x] if abs(y) < 0.7 else [y, -x, 0])
+    across /= np.linalg.norm(across)
+    a, b, c = across
+    axes = np.array([across, (y * c - z * b, z * a - x * c, x * b - y * a)])
+    ring = _outline(sides, 2.0) @ _EIGHTH_TURN @ axes * radius
+    return loft(ends[:, None] + np.array([0, 1, taper, 0])[:, None, None] * ring, part, paint)
+
+
+def pad(
+    x: Span,
+    y: Span,
+    z: Span,
+    part: str = "body",
+    paint: str = "main",
+    *,
+    squareness: float = 6.0,
+    plumpness: float = 0.4,
+) -> Piece:
+    """A cushion between the given limits; with a squareness of 2 and a plumpness of 1, an egg."""
+    angle = np.linspace(0, np.pi, 9)
+    profile = np.stack([np.abs(np.sin(angle)) ** plumpness, -np.cos(angle)], 1)
+    profile[[0, -1], 0] = 0
+    piece, limits = lathe(profile, part, paint, squareness=squareness), np.array([x, y, z], float)
+    return replace(piece, vertices=piece.vertices * np.diff(limits).T / 2 + limits.mean(axis=1))

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import colorsys
+from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
 from numpy.random import Generator
+
+from par3d_training.scenepart.meshes import pick
 
 # Hue in degrees, saturation and value.
 _RANGES = {
@@ -22,6 +25,8 @@ _RANGES = {
     "grey": ((0, 360), (0, 0.08), (0.33, 0.58)),
     "white": ((0, 360), (0, 0.09), (0.82, 1)),
 }
+COLOURS = tuple(_RANGES)
+_FIXED_COLOURS = {"dark": "black", "paper": "white", "metal": "grey", "wood": "brown"}
 
 
 def named_rgb(rng: Generator, name: str) -> np.ndarray:
@@ -29,9 +34,12 @@ def named_rgb(rng: Generator, name: str) -> np.ndarray:
     return np.array(colorsys.hsv_to_rgb(hue / 360 % 1, saturation, value))
 
 
+def _any_colour(rng: Generator) -> str:
+    return pick(rng, *COLOURS, "white", "white", "black", "black")
+
+
 def any_rgb(rng: Generator) -> np.ndarray:
-    names = [*_RANGES, "white", "white", "black"]
-    return named_rgb(rng, names[rng.integers(len(names))])
+    return named_rgb(rng, _any_colour(rng))
 
 
 def material(rng: Generator, base: np.ndarray, printed: float, subtle: bool = False) -> np.ndarray:
@@ -45,29 +53,47 @@ def material(rng: Generator, base: np.ndarray, printed: float, subtle: bool = Fa
     return np.concatenate([base, *inks, waves.ravel(), [threshold]])
 
 
-def object_materials(rng: Generator, colour: str, printed: float) -> dict[str, np.ndarray]:
-    """A material for each paint that a shape's pieces can name."""
-    main = named_rgb(rng, colour)
+@dataclass(frozen=True)
+class Finish:
+    """How one thing looks, for each paint that its pieces can name."""
+
+    materials: dict[str, np.ndarray]
+    colours: dict[str, str]
+    """What a speaker would call each paint. A label does not change what a bottle is called."""
+
+
+def _wood(rng: Generator) -> tuple[np.ndarray, str]:
+    hue, saturation, value = rng.uniform((0.03, 0.25, 0.25), (0.11, 0.72, 0.92))
+    return np.array(colorsys.hsv_to_rgb(hue, saturation, value)), "brown"
+
+
+def draw_finish(rng: Generator, style: str = "any", printed: float = 0.0) -> Finish:
+    """`style` is what about half of its kind look like: `wood`, `metal`, `white` or `any`."""
+    style = style if rng.random() < 0.55 else "any"
+    colour = {"metal": "grey", "white": "white"}.get(style) or _any_colour(rng)
+    main, colour = _wood(rng) if style == "wood" else (named_rgb(rng, colour), colour)
     inside = main if rng.random() < 0.75 else named_rgb(rng, "white")
-    return {
-        "main": material(rng, main, printed),
+    accent, grained = _any_colour(rng), style in ("wood", "metal")
+    materials = {
+        "main": material(rng, main, 0.7 if grained else printed, subtle=grained),
         "inside": material(rng, inside * rng.uniform(0.7, 1), 0),
-        "accent": material(rng, any_rgb(rng), 0),
+        "label": material(rng, main if rng.random() < 0.25 else any_rgb(rng), 0.9),
+        "accent": material(rng, named_rgb(rng, accent), 0),
         "dark": material(rng, named_rgb(rng, "black"), 0),
-        "metal": material(rng, np.full(3, rng.uniform(0.3, 0.9)), 0.6, subtle=True),
+        "paper": material(rng, named_rgb(rng, "white"), 0),
+        "metal": material(rng, np.full(3, rng.uniform(0.3, 0.85)), 0.6, subtle=True),
+        "wood": material(rng, _wood(rng)[0], 0.7, subtle=True),
     }
+    own = {"main": colour, "inside": colour, "label": colour, "accent": accent}
+    return Finish(materials, own | _FIXED_COLOURS)
 
 
-def surrounding_materials(rng: Generator) -> dict[str, np.ndarray]:
-    """Tables, floors and walls are mostly wood or dull, and sometimes anything."""
-    materials = object_materials(rng, "grey", 0)
-    wood = np.array(
-        colorsys.hsv_to_rgb(
-            rng.uniform(0.04, 0.11), rng.uniform(0.15, 0.65), rng.uniform(0.35, 0.95)
-        )
-    )
-    base = (wood, wood, np.full(3, rng.uniform(0.1, 0.95)), any_rgb(rng))[rng.integers(4)]
-    return {**materials, "main": material(rng, base, 0.7, subtle=rng.random() < 0.8)}
+def backdrop_finish(rng: Generator, style: str) -> Finish:
+    """Floors and walls are mostly dull or grained, and sometimes anything."""
+    finish = draw_finish(rng, style if rng.random() < 0.7 else "metal")
+    base = finish.materials["main"][:3] * rng.uniform(0.8, 1)
+    finish.materials["main"] = material(rng, base, 0.6, subtle=rng.random() < 0.85)
+    return finish
 
 
 @njit(cache=True, fastmath=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -10,25 +11,59 @@ from numpy.random import Generator
 from scipy import ndimage
 
 from par3d_training.scenepart.camera import FAR, Camera, View
+from par3d_training.scenepart.meshes import pick
 
 NO_PIECE = -1
+_FADE_DEPTH = 0.045
 
 
-def sense(rng: Generator, view: View, camera: Camera) -> View:
-    """Degrade a view as one of the two kinds of camera would. Lost depth is NaN."""
-    pitch = float(np.linalg.norm(camera.target - camera.position)) / camera.focal
-    degrade = structured_light if rng.random() < 0.5 else active_stereo
-    depth, piece = degrade(rng, view, camera.focal, pitch)
+Sensor = Callable[[Generator, View, Camera], tuple[np.ndarray, np.ndarray]]
+"""Gives the measured depth, and the piece that each pixel then lies on."""
+
+
+def sense(rng: Generator, view: View, camera: Camera, sensor: Sensor | None = None) -> View:
+    """Degrade a view as `sensor`, or one of the three kinds of camera, would. Lost depth is NaN."""
+    sensor = sensor or pick(rng, *[structured_light, active_stereo] * 3, time_of_flight)
+    depth, piece = sensor(rng, view, camera)
+    pitch = _pitch(camera)
     holes = _blobs(rng, depth.shape, rng.uniform(0.003, 0.012) / pitch) > rng.uniform(1.9, 4.5)
-    depth[holes | (depth > FAR / 2) | (depth < 0.1)] = np.nan
+    if rng.random() < 0.4:  # black, glossy and clear surfaces return little
+        chance = np.where(rng.random(view.piece.max() + 1) < 0.05, rng.uniform(-0.7, 1.2), np.inf)
+        glance = view.facing.astype(np.float32) - 0.5
+        holes |= _blobs(rng, depth.shape, 0.02 / pitch) > chance[view.piece] + glance
+    furthest = FAR / 2 if rng.random() < 0.8 else camera.distance * rng.uniform(1.3, 3)
+    depth[holes | (depth > furthest) | (depth < 0.1)] = np.nan
     return replace(view, depth=depth, piece=piece, rgb=_photograph(rng, view.rgb, pitch))
 
 
-def structured_light(
-    rng: Generator, view: View, focal: float, pitch: float
-) -> tuple[np.ndarray, np.ndarray]:
+def _pitch(camera: Camera) -> float:
+    """Metres for each pixel at arm's length. Faults that are sized by it grow with distance."""
+    return min(camera.distance, 1.2) / camera.focal
+
+
+def time_of_flight(rng: Generator, view: View, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
+    """Azure Kinect-like, and like a fused scan: sharp, with grain and a few flying pixels."""
+    grain = rng.standard_normal(view.depth.shape, np.float32) * rng.uniform(0.0003, 0.0016)
+    depth = view.depth + grain * (0.6 + 0.4 * view.depth)
+    beside = np.roll(view.depth, 1, axis=1)
+    edge = np.abs(beside - view.depth) > 0.03 * camera.binning * view.depth
+    flying = edge & (rng.random(depth.shape, np.float32) < pick(rng, 0, 0.1, 0.3))
+    depth[flying] += ((beside - depth)[flying]) * rng.random(flying.sum())
+    depth[view.facing < rng.uniform(0.02, 0.2)] = np.nan
+    return depth.astype(np.float32), np.where(flying, NO_PIECE, view.piece)
+
+
+def _faded(depth: np.ndarray, width: float) -> np.ndarray:
+    """Whatever is thinner than `width` pixels sinks to what is just behind it."""
+    behind = ndimage.grey_closing(depth, max(2, round(width)))
+    return np.where(behind - depth < _FADE_DEPTH, behind, depth)
+
+
+def structured_light(rng: Generator, view: View, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
     """Kinect-like: ragged outlines, quantised disparity, lost edges and flying pixels."""
-    shape = view.depth.shape
+    shape, focal, pitch = view.depth.shape, camera.focal, _pitch(camera)
+    if rng.random() < 0.35:
+        view = replace(view, depth=_faded(view.depth, rng.uniform(0.004, 0.014) / pitch))
     jitter = rng.uniform(0.0003, 0.0016) / pitch
     shifts = np.stack([jitter * _blobs(rng, shape, 0.003 / pitch) for _ in shape])
     last = np.reshape(shape, (2, 1, 1)) - 1
@@ -40,7 +75,7 @@ def structured_light(
     depth = _smooth(depth, rng.uniform(0.001, 0.003) / pitch, rng.uniform(0.006, 0.015))
     piece = _relabel(depth, view.depth, view.piece, focal, pitch)
     step = ndimage.maximum_filter(depth, 3) - ndimage.minimum_filter(depth, 3)
-    edge, chance = step > 0.02 * np.maximum(depth, 1), _blobs(rng, shape, 0.004 / pitch)
+    edge, chance = step > 0.02 * camera.binning * np.maximum(depth, 1), _blobs(rng, shape, 0.004 / pitch)
     lost = (edge & (chance > rng.uniform(-1, 1.5))) | (
         facing < rng.uniform(0.05, 0.3) + 0.05 * chance
     )
@@ -48,25 +83,25 @@ def structured_light(
     flying = edge & (rng.random(shape, np.float32) < rng.choice([0, 0, 0.15]))
     depth[flying] = ndimage.uniform_filter(depth, 3)[flying]
     piece[flying] = NO_PIECE
-    disparity = 1 / depth + rng.uniform(0.0004, 0.0018) * _blobs(rng, shape, rng.uniform(1, 3))
+    disparity = 1 / depth + rng.uniform(0.0004, 0.0018) * _blobs(rng, shape, rng.uniform(1, 4) / camera.binning)
     quantum = rng.uniform(0.001, 0.0035)
     depth = 1 / np.maximum(np.rint(disparity / quantum) * quantum, 1 / FAR)
     return np.where(lost, np.nan, depth).astype(np.float32), piece
 
 
-def active_stereo(
-    rng: Generator, view: View, focal: float, pitch: float
-) -> tuple[np.ndarray, np.ndarray]:
+def active_stereo(rng: Generator, view: View, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
     """RealSense-like: small holes are closed, and depth is smooth and wavy."""
-    shape = view.depth.shape
-    depth = ndimage.grey_opening(view.depth, max(1, round(rng.uniform(0, 0.028) / pitch)))
+    shape, focal, pitch = view.depth.shape, camera.focal, _pitch(camera)
+    if rng.random() < 0.35:
+        view = replace(view, depth=_faded(view.depth, rng.uniform(0.004, 0.014) / pitch))
+    depth = ndimage.grey_opening(view.depth, max(1, round(rng.uniform(0, 0.03) / pitch)))
     patchy = _blobs(rng, shape, 0.03 / pitch) > rng.uniform(0, 2.5)
     depth = np.where(patchy, view.depth, depth)
     if rng.random() < 0.4:  # and thin things fade
         faded = ndimage.grey_closing(depth, max(2, round(rng.uniform(0.002, 0.007) / pitch)))
         depth = np.where(patchy, depth, faded)
     depth = ndimage.minimum_filter(depth, max(1, round(rng.uniform(0, 0.006) / pitch)))
-    depth = _smooth(depth, rng.uniform(0.002, 0.009) / pitch, rng.uniform(0.015, 0.08))
+    depth = _smooth(depth, rng.uniform(0.002, 0.01) / pitch, rng.uniform(0.015, 0.1))
     piece = _relabel(depth, view.depth, view.piece, focal, pitch)
     lost = _shadowed(depth, focal * rng.uniform(0.02, 0.06) * rng.choice([-1, 1]))
     lost &= _blobs(rng, shape, 0.015 / pitch) > rng.uniform(-2, 0.7)
@@ -78,13 +113,13 @@ def active_stereo(
 
 def _photograph(rng: Generator, rgb: np.ndarray, pitch: float) -> np.ndarray:
     """Exposure, white balance, noise, and a colour camera that is not quite registered."""
-    error = rng.choice([0.0015, 0.004, 0.012], p=(0.45, 0.45, 0.1)) / pitch
+    error = rng.choice([0.0015, 0.004, 0.012, 0.03], p=(0.46, 0.44, 0.08, 0.02)) / pitch
     for axis in (0, 1):
         index = np.arange(rgb.shape[axis]) + round(rng.normal(0, error))
         rgb = rgb.take(index, axis, mode="clip")
     grey = rgb @ np.full((3, 1), 1 / 3, np.float32)
     rgb = grey + (rgb - grey) * np.float32(rng.uniform(0.7, 1.15))
-    gain = rng.uniform(0.62, 1.15) * np.exp(rng.normal(0, 0.05, 3))
+    gain = rng.uniform(0.66, 1.28) * np.exp(rng.normal(0, pick(rng, *[0.04] * 7, 0.15), 3))
     noise = 1 + rng.uniform(0, 0.06) * _blobs(rng, rgb.shape[:2], rng.uniform(1, 20))
     return np.clip(rgb * gain.astype(np.float32) * noise[..., None], 0, 1)
 
@@ -147,14 +182,15 @@ def _relabel(
 ) -> np.ndarray:
     """Labels follow the measured depth: a displaced point belongs to the surface it is nearest."""
     height, width = depth.shape
-    labels, reach = piece.copy(), 0.016
+    labels = piece.copy()
     stride = max(1, round(0.003 / pitch))
-    span = int(reach / pitch / stride) * stride
+    span = int(0.016 / pitch / stride) * stride
     for row in range(height):
         for column in range(width):
             here = depth[row, column]
             best = (here - true_depth[row, column]) ** 2
-            if best < 0.004**2:
+            reach = 0.016 * max(1, here)
+            if best < (reach / 4) ** 2:
                 continue
             for r in range(row - span, row + span + 1, stride):
                 for c in range(column - span, column + span + 1, stride):

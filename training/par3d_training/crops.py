@@ -1,0 +1,110 @@
+"""What stages 0 and 1 learn from: pieces of scenes, each meant for the fine or the coarse grid."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from scipy import ndimage
+
+from par3d_model.config import VoxelConfig
+from par3d_model.geometry.voxels import voxelize
+from par3d_training.scenepart import layouts, scenes, viewpoints
+from par3d_training.scenepart.captures import UNKNOWN, Capture, Labels, Stage
+from par3d_training.scenepart.catalogue import FITTINGS
+from par3d_training.scenepart.meshes import pick
+from par3d_training.scenepart.placement import Layout
+from par3d_training.scenepart.sensors import time_of_flight
+from par3d_training.scenepart.stock import Stock
+
+_MARGIN_VOXELS = 3
+_BACKGROUND_PATCH_VOXELS = 2500
+_MOST_VOXELS = 24_000
+_FEWEST_VOXELS = 50
+
+
+@dataclass(frozen=True)
+class Crop:
+    capture: Capture
+    size: float
+    """Of its voxels."""
+    coarse: bool
+    voxels: int
+
+
+def grid_labels(labels: Labels, coarse: bool) -> Labels:
+    """What one grid should see. Furniture is the coarse grid's; small things and furniture's
+    fittings are the fine grid's; to each, the rest is background."""
+    own = (labels.instance > 0) & ((labels.large > 0) == coarse)
+    detailed = own & ~labels.is_fitting if coarse else own | labels.is_fitting
+    unsure = (labels.detail == UNKNOWN) & (labels.category > 1) & ~own & (not coarse)
+    return labels._replace(
+        **{name: getattr(labels, name) * own for name in ("instance", "category", "part", "part_instance")},
+        detail=np.where(unsure, UNKNOWN, labels.detail * detailed),
+        detail_instance=labels.detail_instance * detailed,
+        colour=np.where(own | detailed, labels.colour, UNKNOWN),
+    )
+
+
+def is_of_interest(labels: Labels) -> np.ndarray:
+    """The pieces that need the fine grid."""
+    return (labels.instance > 0) & (labels.large == 0) | labels.is_fitting
+
+
+def draw_crops(rng: Generator, stock: Stock, config: VoxelConfig) -> list[Crop]:
+    """The crops of one new layout."""
+    kind, count = rng.random(), int(rng.integers(4, 15) if rng.random() < 0.92 else rng.integers(1, 3))
+    if kind < 0.72:
+        captures = [(scenes.tabletop(rng, stock, count, None), False)]
+    elif kind < 0.8:
+        captures = [(scenes.tabletop(rng, stock, count, 2), True)]
+    else:
+        layout = layouts.room(rng, stock, int(rng.integers(4, 18)))
+        stage = Stage(layout)
+        captures = [(scenes.room_view(rng, layout, stage, 2, 0.13), True) for _ in range(3)]
+        captures += [(_close_up(rng, layout, stage), False) for _ in range(4)]
+    crops = (_crop(rng, capture, coarse, config) for capture, coarse in captures if len(capture.xyz))
+    return [crop for crop in crops if crop.voxels >= _FEWEST_VOXELS]
+
+
+def _close_up(rng: Generator, layout: Layout, stage: Stage) -> Capture:
+    """Of a small thing, of a fitting, or of any furniture, which may look like either."""
+    furniture = [piece for thing in layout.things if thing.large for piece in thing.pieces]
+    fittings = [[piece] for piece in furniture if piece.detail in FITTINGS]
+    small = [thing.pieces for thing in layout.things if not thing.large]
+    anywhere = [[piece] for piece in furniture]
+    pieces = pick(rng, *pick(rng, fittings, fittings, small, small, small, anywhere) or anywhere)
+    if rng.random() < 0.5:
+        cameras = viewpoints.close_on(rng, layout, pieces, pick(rng, 1, 1, 2), pick(rng, 1.5, 3))
+        return scenes.sometimes_as_map(rng, stage.photograph(rng, cameras), 0.012)
+    cameras = viewpoints.close_on(rng, layout, pieces, int(rng.integers(1, 5)), 3)
+    return scenes.sometimes_as_map(rng, stage.photograph(rng, cameras, time_of_flight), 0.012)
+
+
+def _crop(rng: Generator, capture: Capture, coarse: bool, config: VoxelConfig) -> Crop:
+    """Bare table and wall are most of a scene and teach little: keep things, a margin and a patch.
+
+    Voxels are mostly the grid's own, and sometimes those that a scene over the budget gets.
+    """
+    size = config.size * config.scale(coarse) * 2 ** rng.choice([0, 0.5, 1], p=(0.87, 0.1, 0.03))
+    voxels = voxelize(capture.xyz, size)
+    labels = capture.labels
+    wanted = voxels.any_point((labels.instance > 0 if coarse else is_of_interest(labels))[capture.piece])
+    keep = np.full(len(voxels), coarse and rng.random() < 0.45)
+    if wanted.any():
+        cells = (voxels.cells - voxels.cells[wanted].min(axis=0)) // _MARGIN_VOXELS + 6
+        grid = np.zeros(cells[wanted].max(axis=0) + 7, bool)
+        grid[tuple(cells[wanted].T)] = True
+        grid = ndimage.binary_dilation(grid, iterations=pick(rng, 1, 2, 2, 2, 3, 4))
+        keep |= grid.take(np.ravel_multi_index(tuple(cells.T), grid.shape, mode="clip"))
+
+    def around(chosen: np.ndarray, count: float) -> np.ndarray:
+        middle = voxels.cells[rng.choice(np.flatnonzero(chosen))]
+        distance = np.abs(voxels.cells - middle).max(axis=1)
+        return chosen & (distance <= np.quantile(distance[chosen], min(1, count / chosen.sum())))
+
+    if not wanted.any() or rng.random() < 0.3:
+        keep |= around(np.ones(len(voxels), bool), _BACKGROUND_PATCH_VOXELS * rng.uniform(0.3, 1.6))
+    keep = around(keep, _MOST_VOXELS)
+    return Crop(capture[np.flatnonzero(voxels.to_points(keep))], size, coarse, int(keep.sum()))

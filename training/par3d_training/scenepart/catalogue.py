@@ -1,0 +1,32 @@
+"""Every category in `categories/`, and the classes that scenes are labelled with."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+
+from par3d_model.config import Vocabulary
+from par3d_training.scenepart import categories
+from par3d_training.scenepart.category import Category
+from par3d_training.scenepart.paint import COLOURS
+
+
+def _discover() -> dict[str, Category]:
+    modules = (
+        importlib.import_module(f"{categories.__name__}.{module.name}")
+        for module in pkgutil.iter_modules(categories.__path__)
+    )
+    values = (value for module in modules for value in vars(module).values())
+    found = {value.name: value for value in values if isinstance(value, Category)}
+    return dict(sorted(found.items()))
+
+
+CATEGORIES = _discover()
+OBJECTS = ("background", "other", *CATEGORIES)
+PARTS = (
+    "none",
+    *sorted({part for kind in CATEGORIES.values() for part in kind.parts + kind.details}),
+)
+FITTINGS = ("handle", "knob", "dial", "pedal")
+"""Fine parts of furniture that are too small for the coarse grid."""
+VOCABULARY = Vocabulary(objects=OBJECTS, parts=PARTS, colours=COLOURS)

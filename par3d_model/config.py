@@ -78,6 +78,10 @@ class Vocabulary(Settings):
     """The first is no part."""
     colours: tuple[str, ...]
 
+    @property
+    def sizes(self) -> list[int]:
+        return [len(self.objects), len(self.parts), len(self.colours)]
+
 
 class DecoderConfig(Settings):
     """The query decoder."""

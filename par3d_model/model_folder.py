@@ -16,17 +16,20 @@ from par3d_model.errors import ConfigError, ModelError
 from par3d_model.hub import local_folder
 from par3d_model.network.devices import fast_dtype
 from par3d_model.network.par3d import Par3d
+from par3d_model.network.vision import Vision
 from par3d_model.settings_files import read_settings
 
 BUNDLED = Path(__file__).parent / "weights" / "mini"
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
+ENCODER_WEIGHTS = "encoder.safetensors"
+"""Optional. It holds the `backbone.` tensors, which keeps each file small."""
 
 
 def find_model(name: str | Path | None) -> Path:
     """The bundled model for None; otherwise a folder or a hub id."""
     if name is None:
         return BUNDLED
-    folder = local_folder(str(name), None, [CONFIG, WEIGHTS], needed=(CONFIG, WEIGHTS))
+    folder = local_folder(str(name), None, [CONFIG, "*.safetensors"], needed=(CONFIG, WEIGHTS))
     for file in (CONFIG, WEIGHTS):
         if not (folder / file).is_file():
             raise ModelError(f"{folder} has no {file}. Give a folder from `par3d-train export`.")
@@ -34,13 +37,16 @@ def find_model(name: str | Path | None) -> Path:
 
 
 def read_weights(folder: Path) -> dict[str, Tensor]:
-    try:
-        return load_file(folder / WEIGHTS)
-    except (OSError, SafetensorError) as error:
-        raise ModelError(f"Cannot read {folder / WEIGHTS} ({error}). Copy it again.") from error
+    weights = {}
+    for path in filter(Path.exists, (folder / ENCODER_WEIGHTS, folder / WEIGHTS)):
+        try:
+            weights |= load_file(path)
+        except (OSError, SafetensorError) as error:
+            raise ModelError(f"Cannot read {path} ({error}). Copy it again.") from error
+    return weights
 
 
-def set_weights(network: Par3d, weights: dict[str, Tensor], source: Path) -> None:
+def set_weights(network: Vision, weights: dict[str, Tensor], source: Path) -> None:
     """Overwrite some or all of the network's own weights."""
     own = network.own_weights()
     for name, tensor in weights.items():
@@ -60,7 +66,7 @@ def load_network(name: str | Path | None, device: torch.device) -> Par3d:
     with torch.random.fork_rng(devices=[]):  # initialisation must not disturb the caller's seed
         network = Par3d(config)
     if missing := network.own_weights().keys() - weights.keys():
-        raise ModelError(f"{folder / WEIGHTS} lacks {min(missing)}. Export the model again.")
+        raise ModelError(f"{folder} lacks {min(missing)}. Copy all its files, or export it again.")
     set_weights(network, weights, folder)
     network.language.merge_adapter()
     network.language.llm.to(fast_dtype(device) if device.type == "cuda" else torch.float32)
@@ -76,7 +82,9 @@ def save_model(network: Par3d, folder: Path) -> None:
     }
     with tempfile.TemporaryDirectory(dir=folder) as partial:
         Path(partial, CONFIG).write_text(network.config.model_dump_json(indent=2) + "\n")
-        save_file(weights, Path(partial, WEIGHTS))
-        shutil.copymode(Path(partial, CONFIG), Path(partial, WEIGHTS))
-        for file in (WEIGHTS, CONFIG):
+        encoder = {name: weights.pop(name) for name in list(weights) if name.startswith("backbone.")}
+        for file, tensors in ((ENCODER_WEIGHTS, encoder), (WEIGHTS, weights)):
+            save_file(tensors, Path(partial, file))
+            shutil.copymode(Path(partial, CONFIG), Path(partial, file))
+        for file in (ENCODER_WEIGHTS, WEIGHTS, CONFIG):
             Path(partial, file).replace(folder / file)

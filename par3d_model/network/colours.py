@@ -22,3 +22,7 @@ class MainColour(nn.Module):
         shares, votes = functional.normalize(weights, p=1, dim=1), beliefs[:, -self.colours :]
         typical, strong = (shares @ votes + 0.01).log(), (shares @ votes**3 + 1e-4).log() / 3
         return 2 * typical + self.layers(2 * torch.cat([typical, strong], 1) + 5)
+
+    def names(self, weights: Tensor, beliefs: Tensor) -> Tensor:
+        """Probabilities; all zero in a cloud without colour."""
+        return self(weights, beliefs).softmax(1) * beliefs[:, -self.colours :].any()

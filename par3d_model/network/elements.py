@@ -25,17 +25,25 @@ class Elements:
     features: Tensor
     """(E, C) from the frozen encoder."""
     beliefs: Tensor
-    """(E, objects + parts + colours) probabilities from the neck; no columns without one."""
+    """(E, objects + levels x parts + colours) probabilities from the neck; no columns without one."""
     positions: Tensor
-    """(E, 3) metres, z up."""
+    """(E, 3) with z up. This and the centres are metres, divided by `scale`."""
     centres: Tensor
     """(E, 3) where each element votes that its object's centre is; without a neck, `positions`."""
+    part_centres: Tensor
+    """(E, 0 or 2, 3) likewise for its coarse and its fine part."""
     volumes: Tensor
     """(E,) voxels in each."""
     superpoint: Tensor
     """(E,) each element's superpoint, or -1."""
     viewpoint: Tensor
     """(3,) metres."""
+    scale: Tensor
+    """() of the grid."""
+
+    def sights(self) -> Tensor:
+        """(E, 3) metres from the viewpoint."""
+        return self.positions * self.scale - self.viewpoint
 
     def pool(self, values: Tensor) -> Tensor:
         """Average (E, C) values over each superpoint."""
@@ -59,24 +67,26 @@ def _group_mean(values: Tensor, group: Tensor) -> Tensor:
 @torch.no_grad()
 def encode(
     backbone: Backbone, scene: EncoderInput, config: DecoderConfig, coloured: bool
-) -> tuple[Elements, np.ndarray]:
-    """The elements, and each voxel's element (-1 for none)."""
+) -> tuple[Elements, np.ndarray, np.ndarray]:
+    """The elements, each voxel's element (-1 for none), and how much it needs a finer grid."""
     device = next(backbone.parameters()).device
     with fast_precision(device):
-        features = backbone(scene)
-    positions = torch.from_numpy(scene.voxels.centroids).to(device)
+        features = backbone(scene.features, scene.levels)
+    positions = torch.from_numpy(scene.voxels.centroids).to(device) / scene.scale
     if backbone.neck is None:
         kept = torch.arange(len(features), device=device)
-        beliefs, centres, cues = positions[:, :0], positions, None
+        beliefs, centres, cues, interest = positions[:, :0], positions[:, None], None, positions[:, :0]
     else:
         labels = backbone.neck.label(features)
-        kept = torch.nonzero(labels.objects.T.softmax(0)[0] < _SURELY_BACKGROUND)[:, 0]
-        objects, parts = labels.objects[kept].softmax(1), labels.parts[kept].softmax(1)
+        is_thing = labels.objects.softmax(1)[:, 0] < _SURELY_BACKGROUND
+        is_fitting = (labels.parts[:, 1:, 1:].amax(2) > labels.parts[:, 1:, 0]).any(1)
+        kept, interest = torch.nonzero(is_thing | is_fitting)[:, 0], labels.interest.sigmoid()
+        objects, parts = labels.objects[kept].softmax(1), labels.parts[kept].softmax(2)
         rgb = torch.from_numpy(scene.colours).to(device)
         colours = backbone.neck.name_colours(features[kept], rgb[kept]).softmax(1)
-        beliefs = torch.cat([objects, parts, colours * coloured], 1)
-        centres = (positions + labels.to_centre)[kept]
-        cues = torch.cat([centres / _CENTRE_TOLERANCE, objects, parts / 2], 1).cpu().numpy()
+        beliefs = torch.cat([objects, parts.flatten(1), colours * coloured], 1)
+        centres = (positions[:, None] + labels.to_centres)[kept]
+        cues = torch.cat([centres[:, 0] / _CENTRE_TOLERANCE, objects, parts[:, 0] / 2], 1).cpu().numpy()
 
     index = kept.cpu().numpy()
     renumbered = np.full(len(features) + 1, len(index), np.int32)
@@ -90,7 +100,7 @@ def encode(
         cues,
     )
     superpoint = torch.from_numpy(groups).to(device, torch.long)
-    columns = [features[kept].float(), beliefs, positions[kept], centres]
+    columns = [features[kept].float(), beliefs, positions[kept], centres.flatten(1)]
     volumes = torch.ones(len(index), device=device)
     of_voxel = np.full(len(features), -1, np.int32)
     of_voxel[index] = np.arange(len(index))
@@ -101,4 +111,8 @@ def encode(
         of_voxel[index] = groups
     viewpoint = torch.from_numpy(scene.viewpoint).to(positions)
     features, beliefs, positions, centres = columns
-    return Elements(features, beliefs, positions, centres, volumes, superpoint, viewpoint), of_voxel
+    centres, scale = centres.unflatten(1, (-1, 3)), positions.new_tensor(scene.scale)
+    elements = Elements(
+        features, beliefs, positions, centres[:, 0], centres[:, 1:], volumes, superpoint, viewpoint, scale
+    )
+    return elements, of_voxel, interest.sum(1).cpu().numpy()

@@ -112,36 +112,43 @@ class LanguageModel(nn.Module):
         return [(layer.keys, layer.values) for layer in cache.layers]
 
     def generate(
-        self, prefix: Prefix, command: str, inform: Callable[[Tensor], Tensor]
-    ) -> Generated:
-        """Greedy decoding, with `inform` applied to the (1, width) state that ends the command.
+        self, prefix: Prefix, commands: list[str], inform: Callable[[Tensor], Tensor]
+    ) -> list[Generated]:
+        """Greedy decoding. `inform` changes the (commands, width) states before each is read out,
+        starting with those that end the commands.
 
         The prefix is only read, so any number of commands can share it.
         """
-        cache = DynamicCache()
-        for layer, (keys, values) in enumerate(prefix):
+        cache, device = DynamicCache(), self.token_inputs.device
+        for layer, pair in enumerate(prefix):
+            keys, values = (each.expand(len(commands), -1, -1, -1) for each in pair)
             cache.update(keys, values, layer)
+        prompts = [torch.tensor(self.command_ids(command), device=device) for command in commands]
+        ids = nn.utils.rnn.pad_sequence(prompts, True, -1, "left")
+        seen = nn.functional.pad(ids >= 0, (cache.get_seq_length(), 0), value=True)
+        ended = torch.zeros(len(commands), dtype=torch.bool, device=device)
+        steps = []
+        while not ended.all() and len(steps) <= _MAX_REPLY_TOKENS:
+            positions = seen.cumsum(1)[:, -ids.shape[1] :] - 1
+            states = self.states(self.embed(ids.clamp(min=0)), seen, positions, cache)[:, -1]
+            chances, best = self.logits(inform(states.float()).to(states)).softmax(1).max(1)
+            steps.append((states.float(), best, chances))
+            ids, ended = best[:, None], ended | (best == self.end_id)
+            seen = nn.functional.pad(seen, (0, 1), value=True)
+        return list(map(self._generated, *(torch.stack(each, 1) for each in zip(*steps, strict=True))))
 
-        def step(ids: list[int]) -> Tensor:
-            return self.states(self.embed(ids)[None], cache=cache)[0, -1]
-
-        state = step(self.command_ids(command))
-        state, text, pending = inform(state[None].float())[0].to(state), "", []
-        states: dict[str, Tensor] = {}
-        confidence = 1.0
-        for _ in range(_MAX_REPLY_TOKENS):
-            probability, best = self.logits(state).softmax(0).max(0)
-            token, confidence = int(best), min(confidence, float(probability))
-            if token == self.end_id:
-                break
-            state = step([token])
+    def _generated(self, states: Tensor, tokens: Tensor, chances: Tensor) -> Generated:
+        """From each step's state, and the token that it gave."""
+        ids = [*tokens.tolist()[:_MAX_REPLY_TOKENS], self.end_id]
+        length, text, pending, grounded = ids.index(self.end_id), "", [], {}
+        for step, token in enumerate(ids[:length]):
             if token < self.first_grounding_id:
                 pending.append(token)
             else:
                 name = GROUNDING_TOKENS[token - self.first_grounding_id]
                 text, pending = text + self._decode(pending) + name, []
-                states[name] = state.float()
-        return Generated(text + self._decode(pending), states, confidence)
+                grounded[name] = states[step + 1]
+        return Generated(text + self._decode(pending), grounded, float(chances[: length + 1].min()))
 
     def _decode(self, ids: list[int]) -> str:
         return str(self.tokenizer.decode(ids, skip_special_tokens=True))

@@ -10,6 +10,7 @@ from par3d_model.network.grounding import Grounding, describe, described_width
 from par3d_model.network.instances import Instances
 from par3d_model.network.language import Generated, LanguageModel, Prefix
 from par3d_model.network.mlp import mlp
+from par3d_model.network.reasoning import Pointing, Reasoning
 from par3d_model.network.vision import Vision
 
 _BASE_LLM = "language.llm."
@@ -40,9 +41,10 @@ class Par3d(Vision):
             embedded = [self.language.embed(self.language.text_ids(f" {word}")) for word in words]
             table = torch.stack([each.float().mean(0) for each in embedded])
         self.projector = Projector(described_width(width, len(words)), table - table.mean(0))
-        self.grounding = Grounding(
-            self.language.width, width, len(words), self.backbone.width + self.beliefs
-        )
+        llm_width = self.language.width
+        self.reasoning = Reasoning(llm_width, vocabulary) if config.part_instances else None
+        summary = None if self.reasoning is None else self.reasoning.summary_width
+        self.grounding = Grounding(llm_width, width, len(words), self.backbone.width + self.beliefs, summary)
 
     def own_weights(self) -> dict[str, Tensor]:
         """Everything but the base LLM, which is stored by name."""
@@ -55,11 +57,27 @@ class Par3d(Vision):
     def scene_tokens(self, instances: Instances) -> Tensor:
         return self.projector(describe(instances), instances.words)
 
-    def reply(self, prefix: Prefix, instances: Instances, command: str) -> Generated:
-        def informed(states: Tensor) -> Tensor:
-            return self.grounding.informed(states, self.object_logits(states, instances), instances)
+    def replies(self, prefix: Prefix, instances: Instances, commands: list[str]) -> list[Generated]:
+        summaries: list[Tensor] = []
 
-        return self.language.generate(prefix, command, informed)
+        def informed(states: Tensor) -> Tensor:
+            if not summaries:
+                summaries.append(self.summary(states, instances))
+            elif self.reasoning is None:
+                return states
+            return self.grounding.informed(states, summaries[0])
+
+        return self.language.generate(prefix, commands, informed)
+
+    def summary(self, states: Tensor, instances: Instances) -> Tensor:
+        """What fits the commands that end in these states."""
+        if self.reasoning is None:
+            return self.grounding.summary(self.object_logits(states, instances), instances)
+        return self.reasoning.summary(self.point(states, instances), instances)
+
+    def point(self, states: Tensor, instances: Instances) -> Pointing:
+        assert self.reasoning is not None
+        return self.reasoning(states, instances, self.object_logits(states, instances))
 
     def object_logits(self, states: Tensor, instances: Instances) -> Tensor:
         return self.grounding.object_logits(self.decoder, states, instances)

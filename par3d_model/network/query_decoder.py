@@ -51,17 +51,20 @@ class DecoderLayer(nn.Module):
         return self.key_value(self.norm(rows))
 
     def forward(self, rows: Tensor, memory: Tensor, distances: Tensor | None = None) -> Tensor:
+        """Rows of `memory` that are all zero are padding."""
         normed = self.norm(rows)
         query, key, value = (
-            each.unflatten(1, (self.heads, -1)).transpose(0, 1)
-            for each in (self.query(normed), *memory.chunk(2, 1))
+            each.unflatten(-1, (self.heads, -1)).transpose(-3, -2)
+            for each in (self.query(normed), *memory.chunk(2, -1))
         )
         logits = query @ key.mT * key.shape[-1] ** -0.5
-        if distances is not None:
+        if distances is None:
+            logits = logits - 1e4 * ~memory.any(-1)[..., None, None, :]
+        else:
             logits = (
                 logits - functional.softplus(self.falloff_head(normed)).T[..., None] * distances
             )
-        rows = rows + self.out((logits.softmax(-1) @ value).transpose(0, 1).flatten(1))
+        rows = rows + self.out((logits.softmax(-1) @ value).transpose(-3, -2).flatten(-2))
         return rows + self.feed_forward(rows)
 
 
@@ -111,7 +114,7 @@ class QueryDecoder(nn.Module):
 
     def follow(self, rows: Tensor, memory: Tensor) -> Tensor:
         """Decode the LLM's segmentation queries against a scene that is already decoded."""
-        for layer, remembered in zip(self.layers, memory, strict=True):
+        for layer, remembered in zip(self.layers, memory.unbind(-3), strict=True):
             rows = layer(rows, remembered)
         return self.norm(rows)
 

@@ -14,7 +14,7 @@ class Vision(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.config = config
-        objects, parts, colours = map(len, dict(config.vocabulary).values())
+        objects, parts, colours = config.vocabulary.sizes
         beliefs = objects + parts * (1 + config.part_instances) + colours
         self.backbone = Backbone(config)
         self.beliefs = beliefs if config.neck_channels else 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import pkgutil
+from functools import cache
 
 from par3d_model.config import Vocabulary
 from par3d_training.scenepart import categories
@@ -30,3 +31,9 @@ PARTS = (
 FITTINGS = ("handle", "knob", "dial", "pedal")
 """Fine parts of furniture that are too small for the coarse grid."""
 VOCABULARY = Vocabulary(objects=OBJECTS, parts=PARTS, colours=COLOURS)
+
+
+@cache
+def family(name: str) -> tuple[str, ...]:
+    """The categories that a category's own name covers."""
+    return (name, *(kind.name for kind in CATEGORIES.values() if kind.kind_of == name))

@@ -1,0 +1,77 @@
+"""Merge what each grid found into one list of objects, and one of their parts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from par3d_model.encoding import Encoding
+from par3d_model.geometry.relations import Extents
+from par3d_model.network.detection import Detections, detect
+from par3d_model.network.instances import Instances, layout_features
+from par3d_model.network.vision import Vision
+from par3d_model.part_finding import find_parts
+
+
+@dataclass(frozen=True)
+class Inventory:
+    instances: Instances
+    owner: np.ndarray
+    """(N,) int16, each point's object, or -1."""
+    part_of_point: np.ndarray
+    """(2, N) int16, each point's coarse and fine part, or -1."""
+
+
+def take_inventory(network: Vision, encodings: list[Encoding], count: int) -> Inventory:
+    """Of `count` points. A finer grid overrules a coarser one."""
+    room = network.config.language.scene_tokens
+    found: list[Detections] = []
+    hosts, owner = [], np.full(count, -1, np.int16)
+    for encoding in encodings:
+        first = sum(len(each.states) for each in found)
+        limit = room - first if encoding is encodings[-1] else room // 2
+        found.append(detect(network, encoding.elements, limit))
+        own = found[-1].owner.cpu().numpy()
+        hosts.append(np.where(own >= 0, own + first, -1))
+        _paint(owner, encoding, hosts[-1])
+    states, words, quality = (
+        torch.cat([getattr(each, name) for each in found]) for name in ("states", "words", "quality")
+    )
+    sights = [each.elements.sights() for each in encodings]
+    extents = Extents.of(torch.cat(sights).cpu().numpy(), np.concatenate(hosts), len(states))
+    moments = torch.cat(list(map(_moments, encodings, found, sights)))
+    classes, _, colours = words.split(network.config.vocabulary.sizes, 1)
+    pairs = np.concatenate([extents.leads(), extents.relations(), extents.gaps()[None]])
+
+    parts, numbers = find_parts(network, encodings, hosts, extents)
+    part_of_point = np.full((2, count), -1, np.int16)
+    for encoding, levels in zip(encodings, numbers, strict=True):
+        for column, number in zip(part_of_point, levels, strict=True):
+            _paint(column, encoding, number)
+        _paint(owner, encoding, np.append(parts.host.cpu().numpy(), -1)[levels[1]])  # fittings
+    instances = Instances(
+        states,
+        words,
+        layout_features(moments, classes, colours, quality),
+        torch.cat([each.memory for each in found], 1),
+        torch.from_numpy(pairs).to(states),
+        parts,
+    )
+    return Inventory(instances, owner, part_of_point)
+
+
+def _paint(points: np.ndarray, encoding: Encoding, elements: np.ndarray) -> None:
+    """Copy the (E,) values that are not -1 to their points."""
+    values = elements.astype(points.dtype)[encoding.of_point]
+    points[encoding.points[values >= 0]] = values[values >= 0]
+
+
+def _moments(encoding: Encoding, found: Detections, sight: Tensor) -> Tensor:
+    objects = torch.arange(len(found.states), device=sight.device)
+    weights = (found.owner == objects[:, None]) * encoding.elements.volumes
+    means = functional.normalize(weights, p=1, dim=1) @ torch.cat([sight, sight.square()], 1)
+    return torch.cat([weights.sum(1, keepdim=True), means], 1)

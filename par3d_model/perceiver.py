@@ -15,6 +15,7 @@ from par3d_model.grasping.gripper import Gripper, load_gripper
 from par3d_model.grasping.planner import is_too_sparse, plan_grasps
 from par3d_model.model_folder import load_network
 from par3d_model.network.devices import choose_device
+from par3d_model.network.language import Generated
 from par3d_model.network.par3d import Par3d
 from par3d_model.replies import Intent, Reply, parse_reply
 from par3d_model.results import Result, Status, Target
@@ -24,6 +25,7 @@ from par3d_model.upright_cloud import make_upright
 from par3d_model.vectors import Vector
 
 BACKENDS = ("auto", "torch")
+_BATCH = 32
 _SENTENCES = {
     Status.OK: "I can grasp {thing}.",
     Status.NOT_ASKED: "Here is {thing}.",
@@ -76,14 +78,28 @@ class Perceiver:
         """
         return read_scene(self.network, make_upright(cloud, up, viewpoint, sensors))
 
-    @torch.inference_mode()
     def ask(self, scene: Scene, command: str, approach: Cone | None = None) -> Result:
         """Answer a command. There are grasps only if it asks for one, and one is safe.
 
         `approach` is in the cloud's frame. None allows any direction from straight down to level.
         """
-        check_command(command)
-        generated = self.network.reply(scene.prefix, scene.instances, command)
+        return self.ask_all(scene, [command], approach)[0]
+
+    @torch.inference_mode()
+    def ask_all(
+        self, scene: Scene, commands: list[str], approach: Cone | None = None
+    ) -> list[Result]:
+        """As `ask` for each command, but the LLM reads them together, which is faster."""
+        for command in commands:
+            check_command(command)
+        results = []
+        for start in range(0, len(commands), _BATCH):
+            batch = commands[start : start + _BATCH]
+            replies = self.network.replies(scene.prefix, scene.instances, batch)
+            results += [self._answer(scene, generated, approach) for generated in replies]
+        return results
+
+    def _answer(self, scene: Scene, generated: Generated, approach: Cone | None) -> Result:
         reply = parse_reply(generated.text)
         if reply.intent is Intent.ANSWER:
             return Result(Status.NOT_ASKED, reply.answer, len(scene.cloud.xyz))

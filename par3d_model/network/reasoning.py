@@ -65,6 +65,7 @@ class Reasoning(nn.Module):
         self.handle = objects + vocabulary.parts.index("handle")
         self.hidden = nn.Sequential(nn.LayerNorm(llm_width), nn.Linear(llm_width, 384), nn.GELU())
         self.head = nn.Linear(384, sum(self.sizes.values()))
+        self.head.bias.data.fill_(-1.5)
         self.part_validity = mlp(PART_QUALITY_CHANNELS + parts + 1, 32, 1)
         self.calibration = nn.Parameter(torch.zeros(4, 2))
         self.summary_width = 3 * (_SUREST + _COUNTED) + 2 * objects + parts + 2 * colours + 3

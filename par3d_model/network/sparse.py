@@ -60,6 +60,8 @@ class SubmanifoldConv(nn.Module):
         self.bias = nn.Parameter(torch.zeros(width))
 
     def forward(self, rows: Tensor, neighbours: Tensor) -> Tensor:
+        if torch.is_autocast_enabled(rows.device.type):  # on a GPU, norms give float32
+            rows = rows.to(torch.get_autocast_dtype(rows.device.type))
         convolved = _Convolve.apply(rows, self.weight.to(rows.dtype), neighbours)
         return convolved + self.bias.to(rows.dtype)
 

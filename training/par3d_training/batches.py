@@ -1,4 +1,4 @@
-"""Many clouds as one, in which no convolution or patch of attention joins two of them."""
+"""Join samples into batches."""
 
 from __future__ import annotations
 
@@ -15,7 +15,8 @@ from par3d_model.geometry.pyramid import Level, padded
 def batch_clouds(
     clouds: list[tuple[list[Level], dict[str, np.ndarray]]], config: EncoderConfig
 ) -> dict[str, Any]:
-    """Join pyramids, and their arrays with a row for each voxel. Idle rows are zero.
+    """Join pyramids, and their arrays with a row for each voxel. Idle rows are zero, and no
+    convolution or patch of attention spans two clouds.
 
     The result is tensors, which a worker process hands over without a copy.
     """
@@ -26,19 +27,19 @@ def batch_clouds(
         for name, first in clouds[0][1].items()
     }
     tables = [vars(level) | {"cells": None} for level in levels]
-    return _each_array({"levels": tables, "rows": rows}, torch.from_numpy)
+    return each_array({"levels": tables, "rows": rows}, torch.from_numpy)
 
 
 def to_device(batch: dict[str, Any], device: torch.device) -> tuple[list[Level], dict[str, Tensor]]:
-    moved = _each_array(batch, lambda tensor: tensor.to(device, non_blocking=True))
+    moved = each_array(batch, lambda tensor: tensor.to(device, non_blocking=True))
     return [Level(**tables) for tables in moved["levels"]], moved["rows"]
 
 
-def _each_array(tree: Any, change: Any) -> Any:
+def each_array(tree: Any, change: Any) -> Any:
     if isinstance(tree, dict):
-        return {name: _each_array(branch, change) for name, branch in tree.items()}
+        return {name: each_array(branch, change) for name, branch in tree.items()}
     if isinstance(tree, list):
-        return [_each_array(branch, change) for branch in tree]
+        return [each_array(branch, change) for branch in tree]
     return None if tree is None else change(tree)
 
 
@@ -76,3 +77,14 @@ def join_pyramids(pyramids: list[list[Level]], config: EncoderConfig) -> list[Le
             level.slots.append(np.concatenate(slots).astype(np.int32))
         levels.append(level)
     return levels
+
+
+def stack_padded(rows: list[Any]) -> Any:
+    """Stack like trees of tensors, padding each with zeros to the largest, and to at least one."""
+    if isinstance(rows[0], dict):
+        return {name: stack_padded([row[name] for row in rows]) for name in rows[0]}
+    shape = np.maximum(np.max([row.shape for row in rows], axis=0), 1)
+    stacked = rows[0].new_zeros(len(rows), *shape)
+    for place, row in zip(stacked, rows, strict=True):
+        place[tuple(map(slice, row.shape))] = row
+    return stacked

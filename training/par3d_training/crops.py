@@ -52,12 +52,12 @@ def is_of_interest(labels: Labels) -> np.ndarray:
     return (labels.instance > 0) & (labels.large == 0) | labels.is_fitting
 
 
-def draw_crops(rng: Generator, stock: Stock, config: VoxelConfig) -> list[Crop]:
+def draw_crops(rng: Generator, stock: Stock, config: VoxelConfig, tabletop_share: float = 0.72) -> list[Crop]:
     """The crops of one new layout."""
     kind, count = rng.random(), int(rng.integers(4, 15) if rng.random() < 0.92 else rng.integers(1, 3))
-    if kind < 0.72:
+    if kind < tabletop_share:
         captures = [(scenes.tabletop(rng, stock, count, None), False)]
-    elif kind < 0.8:
+    elif kind < tabletop_share + 0.08:
         captures = [(scenes.tabletop(rng, stock, count, 2), True)]
     else:
         layout = layouts.room(rng, stock, int(rng.integers(4, 18)))

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from par3d_model.network.language import LanguageModel
-from par3d_training.scenepart.instructions import Instruction
+from par3d_training.scenepart.instruction import Instruction
 
 IGNORED = -100
 _TRIES_TO_FILL = 3
@@ -22,15 +22,18 @@ class Packed:
     instructions: list[Instruction]
     ids: Tensor
     positions: Tensor
-    visible: Tensor
-    """(L, L) whether the row's token may attend to the column's."""
+    owners: Tensor
+    """(L,) each token's instruction, from 1; 0 for the scene and -1 for padding."""
     labels: Tensor
     """(L,) the next token within replies, and IGNORED elsewhere."""
-    command_ends: list[int]
-    """Where each instruction's command has its last token."""
-    object_places: dict[int, int]
-    """Where each instruction's [OBJ] stands."""
-    part_places: dict[int, int]
+    places: Tensor
+    """(instructions, 3) where each command's last token, [OBJ] and [PART] stand; 0 for none."""
+
+
+def attention_mask(owners: Tensor) -> Tensor:
+    """(B, 1, L, L) to add to attention's logits, for (B, L) owners."""
+    visible = ((owners[:, None] == 0) | (owners[:, None] == owners[..., None])).tril()
+    return torch.where(visible, 0.0, -1e9)[:, None]
 
 
 def pack(
@@ -40,8 +43,7 @@ def pack(
     ids, labels = [language.start_id] * prefix, [IGNORED] * prefix
     positions, owners = list(range(prefix)), [0] * prefix
     instructions: list[Instruction] = []
-    places: tuple[dict[int, int], ...] = ({}, {})
-    misfits, command_ends = 0, []
+    misfits, places = 0, []
     while misfits < _TRIES_TO_FILL or not instructions:
         instruction = draw()
         command, reply = (
@@ -52,13 +54,10 @@ def pack(
         if len(ids) + len(tokens) > length:
             misfits += 1
             continue
-        for offset, found in enumerate(places):
-            if language.first_grounding_id + offset in tokens:
-                found[len(instructions)] = len(ids) + tokens.index(
-                    language.first_grounding_id + offset
-                )
+        grounding = (language.first_grounding_id, language.first_grounding_id + 1)
+        found = (len(ids) + tokens.index(each) if each in tokens else 0 for each in grounding)
+        places.append([len(ids) + len(command) - 1, *found])
         instructions.append(instruction)
-        command_ends.append(len(ids) + len(command) - 1)
         ids += tokens
         labels += [IGNORED] * (len(command) - 1) + reply
         positions += range(prefix, prefix + len(tokens))
@@ -67,14 +66,11 @@ def pack(
     def filled(values: list[int], fill: int) -> Tensor:
         return torch.tensor(values + [fill] * (length - len(values)))
 
-    owner = filled(owners, -1)
-    visible = ((owner == 0) | (owner == owner[:, None])).tril()
     return Packed(
         instructions,
         filled(ids, language.end_id),
         filled(positions, 0),
-        visible,
+        filled(owners, -1),
         filled(labels, IGNORED),
-        command_ends,
-        *places,
+        torch.tensor(places),
     )

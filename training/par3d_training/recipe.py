@@ -38,6 +38,8 @@ class Stage0(Schedule):
 class Stage1(Schedule):
     """The query decoder, over the frozen encoder."""
 
+    layouts: PositiveInt = 3000
+    """Tabletops and rooms that are encoded once and then reused."""
     contrastive_weight: NonNegativeFloat = 0.1
     preservation_weight: NonNegativeFloat = 0.5
     temperature: PositiveFloat = 0.1
@@ -47,16 +49,18 @@ class Stage2(Schedule):
     """Instruction tuning, over the frozen encoder and decoder."""
 
     scenes_per_step: PositiveInt = 3
-    tokens_per_scene: int = Field(160, ge=128)
+    tokens_per_scene: int = Field(256, ge=160)
     """Instructions are packed behind each scene's tokens up to this length."""
-    mask_weight: NonNegativeFloat = 1.0
+    mask_weight: NonNegativeFloat = 0.3
+    meaning_weight: NonNegativeFloat = 0.5
+    """Of the loss on the description that a state gives, word by word."""
 
 
 class Recipe(Settings):
     model: ModelConfig
     seed: NonNegativeInt = 0
     scenes: PositiveInt
-    """Scenes that stages 1 and 2 encode once and then reuse."""
+    """Whole scenes that stage 2 reads once and then reuses."""
     stage0: Stage0
     stage1: Stage1
     stage2: Stage2

@@ -2,88 +2,135 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from par3d_model.network.elements import Elements
-from par3d_model.network.par3d import Par3d
+from par3d_model.geometry.encoder_input import encoder_input
+from par3d_model.geometry.voxels import voxelize
+from par3d_model.network.elements import Elements, encode
 from par3d_model.network.query_decoder import QueryDecoder
+from par3d_model.network.vision import Vision
+from par3d_training.caches import Cache
 from par3d_training.checkpoints import fingerprint
-from par3d_training.encoded_scenes import EncodedScene, EncodedScenes
+from par3d_training.crops import Crop, draw_crops, grid_labels
 from par3d_training.losses import mask_loss, part_contrastive_loss, preservation_loss
 from par3d_training.recipe import Recipe, Stage1
-from par3d_training.scenepart.labels import COLOURS, PARTS
+from par3d_training.scenepart.captures import UNKNOWN, Labels
+from par3d_training.scenepart.scenes import scene_rng
+from par3d_training.scenepart.stock import Stock
 from par3d_training.trainer import Task
 
 _MASK_ELEMENTS = 1536  # a random subset says as much about a mask as every element does
+_MAIN_COLOUR_SHARE = 0.55
 
 
-def task(network: Par3d, recipe: Recipe, scenes: EncodedScenes) -> Task:
-    def sample(step: int) -> EncodedScene:
-        epoch, place = divmod(step, len(scenes))
-        order = np.random.default_rng([recipe.seed, epoch]).permutation(len(scenes))
-        return scenes[int(order[place])]
+@dataclass(frozen=True)
+class EncodedCrop:
+    elements: Elements
+    labels: Labels
+    """Of tensors, with a row for each element."""
 
-    return Task(
-        dict(network.decoder.named_parameters("decoder")),
-        sample,
-        partial(_losses, network.decoder, recipe.stage1),
-        frozen=fingerprint([network.backbone]),
-    )
+
+def task(network: Vision, recipe: Recipe, stock: Stock, caches: Path, workers: int) -> Task:
+    frozen = fingerprint([network.backbone])
+    source = f"{frozen} {recipe.seed} {stock.props is None} {recipe.model.voxels} {recipe.model.decoder}"
+    folder = caches / fingerprint([], source)
+    layouts = Cache(folder, recipe.stage1.layouts, network, partial(_encode_layout, recipe, stock)).filled(workers)
+
+    def sample(step: int) -> dict[str, Any]:
+        epoch, place = divmod(step, len(layouts))
+        order = np.random.default_rng([recipe.seed, epoch]).permutation(len(layouts))
+        crops = layouts[int(order[place])]["crops"]
+        return crops[epoch % len(crops)]
+
+    def losses(stored: dict[str, Any]) -> dict[str, Tensor]:
+        elements = {
+            name: tensor.to(network.device, torch.float32 if tensor.is_floating_point() else None)
+            for name, tensor in stored["elements"].items()
+        }
+        labels = Labels(*stored["labels"].to(network.device, torch.long))
+        return _losses(network.decoder, recipe.stage1, EncodedCrop(Elements(**elements), labels))
+
+    parameters = dict(network.decoder.named_parameters("decoder"))
+    return Task(parameters, sample, losses, network.device.type == "cuda", frozen)
+
+
+def _encode_layout(recipe: Recipe, stock: Stock, network: Vision, index: int) -> dict[str, Any]:
+    """Furniture is the rarer lesson, so of a room only the coarse crops are kept."""
+    rng, encoded = scene_rng("stage1", index, recipe.seed), []  # type: Any, list[dict[str, Any]]
+    while not encoded:
+        crops = draw_crops(rng, stock, recipe.model.voxels, tabletop_share=0.55)
+        chosen = [crop for crop in crops if crop.coarse][:2] if rng.random() < 0.8 else []
+        encoded = [each for crop in chosen or crops[-2:] if (each := _encode(network, crop))]
+    return {"crops": encoded}
+
+
+def _encode(network: Vision, crop: Crop) -> dict[str, Any] | None:
+    capture, config = crop.capture, network.config
+    voxels = voxelize(capture.xyz, crop.size)
+    scene = encoder_input(voxels, capture.rgb, capture.viewpoint, config, crop.coarse)
+    elements, of_voxel, _ = encode(network.backbone, scene, config.decoder, capture.rgb is not None)
+    if not (elements.superpoint >= 0).any():
+        return None
+    piece = np.zeros(len(elements.volumes) + 1, np.int64)
+    piece[of_voxel] = voxels.any_point(capture.piece)
+    labels = np.stack(grid_labels(capture.labels, crop.coarse)).astype(np.int16)[:, piece[:-1]]
+    halved = {"features": elements.features.half(), "beliefs": elements.beliefs.half()}
+    return {"elements": vars(elements) | halved, "labels": torch.from_numpy(labels)}
 
 
 def _commonest(elements: Elements, labels: Tensor) -> Tensor:
-    return elements.pool(functional.one_hot(labels).float()).argmax(1)
+    values, index = labels.unique(return_inverse=True)
+    return values[elements.pool(functional.one_hot(index).float()).argmax(1)]
 
 
-def _colour_loss(decoder: QueryDecoder, scene: EncodedScene) -> Tensor:
-    elements = scene.elements
-    named = {fact.instance: COLOURS.index(fact.colour) for fact in scene.facts if fact.colour}
-    if not named or not elements.beliefs.shape[1]:
-        return elements.volumes.new_zeros(())
-    instances, colours = scene.instance.new_tensor(list(named.items())).T
-    weights = (instances[:, None] == scene.instance) * elements.volumes
-    logits = decoder.main_colour(weights, elements.beliefs)
-    return functional.cross_entropy(logits, colours, reduction="none") @ (weights.any(1) / 5)
+def _colour_loss(decoder: QueryDecoder, crop: EncodedCrop) -> Tensor:
+    """Of each object and each part that has one main colour."""
+    labels, beliefs = crop.labels, crop.elements.beliefs
+    groups: Any = (labels.instance, labels.part_instance, labels.detail_instance)
+    weights = torch.cat([(each == each.unique()[:, None]) & (each > 0) for each in groups]).float()
+    paints = functional.one_hot(labels.colour - UNKNOWN, decoder.main_colour.colours + 1)[:, 1:]
+    share, colours = (functional.normalize(weights, p=1, dim=1) @ paints.float()).max(1)
+    each = functional.cross_entropy(decoder.main_colour(weights, beliefs), colours, reduction="none")
+    return each @ ((share >= _MAIN_COLOUR_SHARE) / 20)
 
 
-def _losses(decoder: QueryDecoder, stage: Stage1, scene: EncodedScene) -> dict[str, Tensor]:
-    elements = scene.elements
+def _losses(decoder: QueryDecoder, stage: Stage1, crop: EncodedCrop) -> dict[str, Tensor]:
+    elements, labels = crop.elements, crop.labels
+    owner: Any = labels.instance
     queries = decoder(elements)
     # Every query learns the object that it lies on; duplicates are suppressed at inference.
-    instance = _commonest(elements, scene.instance)
+    instance = _commonest(elements, owner)
+    category = owner.new_zeros(1 << 10).index_put_((owner,), labels.category)[instance]
     volumes = elements.superpoint_volumes().sqrt()
     weights = volumes / torch.bincount(instance, volumes)[instance].sqrt().float()
     weights = weights / weights.sum().clamp(min=20)
-    classes = functional.cross_entropy(queries.classes, scene.category[instance], reduction="none")
+    classes = functional.cross_entropy(queries.classes, category, reduction="none")
 
     on_things = torch.nonzero(instance)[:, 0]
-    subset = torch.randperm(len(scene.instance), device=instance.device)[:_MASK_ELEMENTS]
-    some = Elements(
-        **{
-            name: each if name == "viewpoint" else each[subset]
-            for name, each in vars(elements).items()
-        }
-    )
+    subset = torch.randperm(len(owner), device=instance.device)[:_MASK_ELEMENTS]
+    shared = {"viewpoint": elements.viewpoint, "scale": elements.scale}
+    some = Elements(**{name: shared[name] if name in shared else each[subset] for name, each in vars(elements).items()})
     logits = decoder.masks(queries, on_things, some)
-    targets = instance[on_things, None] == scene.instance[subset]
+    targets = instance[on_things, None] == owner[subset]
     overlap = ((logits > 0) & targets).sum(1) / ((logits > 0) | targets).sum(1).clamp(min=1)
     quality = functional.binary_cross_entropy_with_logits(
         queries.quality[on_things], overlap, reduction="none"
     )
 
-    part_masks = torch.where(
-        instance > 0, instance * len(PARTS) + _commonest(elements, scene.part), -1
-    )
+    part_masks = _commonest(elements, labels.part_instance) - 1
     losses = {
         "classes": classes @ weights,
         "masks": mask_loss(logits, targets.float()) @ weights[on_things],
         "quality": quality @ weights[on_things],
-        "colours": _colour_loss(decoder, scene),
+        "colours": _colour_loss(decoder, crop),
         "contrastive": part_contrastive_loss(queries.states, part_masks, stage.temperature),
         "preservation": preservation_loss(decoder.to_encoder(queries.states), queries.encoded),
     }

@@ -2,53 +2,71 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 from random import Random
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from par3d_model.network.devices import fast_precision
-from par3d_model.network.instances import Instances
+from par3d_model.network.instances import Instances, Parts
 from par3d_model.network.par3d import Par3d
+from par3d_model.network.reasoning import slots
+from par3d_model.network.vision import Vision
+from par3d_training.batches import each_array, stack_padded
+from par3d_training.caches import Cache
 from par3d_training.checkpoints import fingerprint
-from par3d_training.detections import Detected, match_detections
-from par3d_training.encoded_scenes import EncodedScenes
-from par3d_training.losses import mask_loss
-from par3d_training.packing import IGNORED, Packed, pack
+from par3d_training.matching import Matched, match
+from par3d_training.packing import IGNORED, Packed, attention_mask, pack
 from par3d_training.recipe import Recipe, Stage2
-from par3d_training.scenepart.facts import part_labels
-from par3d_training.scenepart.instructions import draw_instruction, rare_words
+from par3d_training.scenepart.catalogue import VOCABULARY
+from par3d_training.scenepart.instructions import draw_instruction
 from par3d_training.scenepart.references import Describer
+from par3d_training.scenepart.scenes import generate
+from par3d_training.scenepart.speaker import Speaker, rare_words
+from par3d_training.scenepart.stock import Stock
 from par3d_training.trainer import Task
 
 _STATE_DROPOUT = 0.5  # or the LLM memorises scenes by their decoder states
+_COLUMNS = {
+    key: column
+    for column, key in enumerate((slot, word) for slot, words in slots(VOCABULARY).items() for word in words)
+}
 
 
-def task(network: Par3d, recipe: Recipe, scenes: EncodedScenes) -> Task:
+def read_scenes(network: Vision, recipe: Recipe, stock: Stock, caches: Path, workers: int) -> Cache:
+    source = f"{recipe.seed} {stock.props is None} {recipe.model.voxels} {recipe.model.decoder}"
+
+    def read(network: Vision, index: int) -> dict[str, Any]:
+        return match(network, generate("train", index, stock, recipe.seed))
+
+    folder = caches / fingerprint([network.backbone, network.decoder], source)
+    return Cache(folder, recipe.scenes, network, read).filled(workers)
+
+
+def task(network: Par3d, recipe: Recipe, scenes: Cache) -> Task:
     network.decoder.requires_grad_(False)
     if network.device.type == "cpu":  # the fused kernel's backward pass is slow there
         network.language.llm.set_attn_implementation("eager")
-    unknown = rare_words(network.language.tokenizer.get_vocab())
+    unknown, stage = rare_words(network.language.tokenizer.get_vocab()), recipe.stage2
 
     @cache
-    def detected(index: int) -> Detected:
-        return match_detections(network, scenes[index])
+    def matched(index: int) -> Matched:
+        return Matched.from_stored(scenes[index])
 
-    def sample(step: int) -> list[tuple[Detected, Packed]]:
-        rng = Random(f"{recipe.seed} {step}")
-        batch: list[tuple[Detected, Packed]] = []
-        while len(batch) < recipe.stage2.scenes_per_step:
-            scene = detected(rng.randrange(len(scenes)))
-            if len(scene.facts) > 1 or rng.random() < 0.3:  # a bare scene teaches little
-                describer = Describer(rng, scene.facts, scene.coloured, unknown)
-                draw = partial(draw_instruction, describer)
-                length = recipe.stage2.tokens_per_scene
-                batch.append((scene, pack(network.language, len(scene.instances), draw, length)))
-        return batch
+    def sample(step: int) -> dict[str, Any]:
+        rng, rows = Random(f"{recipe.seed} {step}"), []  # type: Random, list[dict[str, Any]]
+        while len(rows) < stage.scenes_per_step:
+            scene = matched(rng.randrange(len(scenes)))
+            if len(scene.graph.facts) > 2 or rng.random() < 0.3:  # a bare scene teaches little
+                draw = partial(draw_instruction, Describer(rng, scene.graph, Speaker(rng, unknown)))
+                rows.append(_row(scene, pack(network.language, len(scene.instances), draw, stage.tokens_per_scene)))
+        return stack_padded(rows)
 
     parameters = {
         name: parameter
@@ -56,72 +74,67 @@ def task(network: Par3d, recipe: Recipe, scenes: EncodedScenes) -> Task:
         if parameter.requires_grad and not name.startswith("backbone.")
     }
     frozen = fingerprint([network.backbone, network.decoder])
-    return Task(parameters, sample, partial(_losses, network, recipe.stage2), frozen=frozen)
+    return Task(parameters, sample, partial(_losses, network, stage), network.device.type == "cuda", frozen)
 
 
-def _losses(
-    network: Par3d, stage: Stage2, batch: list[tuple[Detected, Packed]]
-) -> dict[str, Tensor]:
+def _row(scene: Matched, packed: Packed) -> dict[str, Any]:
+    """One sequence, its scene, and targets with a row for each instruction."""
+    asked = packed.instructions
+    meanings = np.zeros((len(asked), len(_COLUMNS)), bool)
+    for row, each in enumerate(asked):
+        meanings[row, [_COLUMNS[slot, word] for slot, words in (each.meaning or {}).items() for word in words]] = True
+
+    def among(numbers: np.ndarray, wanted: list[tuple[int, ...]]) -> Tensor:
+        values = numbers.tolist()
+        return torch.tensor([[value in each for value in values] for each in map(set, wanted)], dtype=torch.bool)
+
+    return {
+        "instances": vars(scene.instances) | {"parts": vars(scene.instances.parts)},
+        "sequence": {name: each for name, each in vars(packed).items() if name != "instructions"},
+        "meanings": torch.from_numpy(meanings),
+        "objects": among(scene.identity, [each.described for each in asked]),
+        "parts": among(scene.part_identity, [each.parts for each in asked]),
+    }
+
+
+def _losses(network: Par3d, stage: Stage2, batch: dict[str, Any]) -> dict[str, Tensor]:
+    assert network.reasoning is not None
     language, device = network.language, network.device
-    ids, positions, visible, labels = (
-        torch.stack([getattr(packed, name) for _, packed in batch]).to(device)
-        for name in ("ids", "positions", "visible", "labels")
-    )
-    shown = [_with_dropout(scene.instances) for scene, _ in batch]
-    embeddings = language.embed(ids)
-    for row, instances in enumerate(shown):
-        embeddings[row, 1 : 1 + len(instances)] = network.scene_tokens(instances)
-    blocked = torch.where(visible, 0.0, -1e9)[:, None].to(embeddings)
+    batch = each_array(batch, lambda each: each.to(device, torch.float32 if each.is_floating_point() else None, True))
+    sequence, instances = batch["sequence"], Instances(**batch["instances"] | {"parts": Parts(**batch["instances"]["parts"])})
+    instances = replace(instances, states=functional.dropout(instances.states, _STATE_DROPOUT))
+    embeddings, count = language.embed(sequence["ids"]), len(instances)
+    is_object = instances.words.any(-1, keepdim=True)
+    tokens = network.scene_tokens(instances).to(embeddings)
+    embeddings[:, 1 : 1 + count] = torch.where(is_object, tokens, embeddings[:, 1 : 1 + count])
     with fast_precision(device):
-        states = language.states(embeddings, blocked, positions)
-    grounded = [
-        _ground(network, scene, instances, packed, row)
-        for (scene, packed), instances, row in zip(batch, shown, states.float(), strict=True)
-    ]
-    informed, object_losses, part_losses = (
-        torch.stack(each) for each in zip(*grounded, strict=True)
-    )
+        states = language.states(embeddings, attention_mask(sequence["owners"]).to(embeddings), sequence["positions"]).float()
+
+    # Each instruction points three times: where its command ends, at [OBJ] and at [PART].
+    places = sequence["places"].flatten(1)
+    rows, used = torch.arange(len(places), device=device)[:, None], (places > 0)[..., None]
+    pointing = network.point(states[rows, places], instances)
+    meanings, objects, parts = (batch[name].repeat_interleave(3, 1).float() for name in ("meanings", "objects", "parts"))
+    on_described = objects.gather(2, instances.parts.host[:, None].expand_as(parts))
+    asked = (sequence["places"][..., 0] > 0).sum()
+
+    def surprise(chances: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+        each = functional.binary_cross_entropy(chances.clamp(0, 1) * 0.998 + 1e-4, targets, reduction="none")
+        return (each * weights).sum() / (2 * asked)
+
+    losses = {
+        "meanings": (functional.binary_cross_entropy_with_logits(pointing.description, meanings, reduction="none") * used).sum() / (2 * asked),
+        "objects": surprise(pointing.objects, objects, used),
+        "parts": surprise(pointing.parts, parts, used * on_described),
+    }
+    summaries = network.reasoning.summary(pointing, instances)[:, ::3]
+    row, place = torch.nonzero(sequence["labels"] != IGNORED).T
+    informed = network.grounding.informed(states[row, place], summaries[row, sequence["owners"][row, place] - 1])
     with fast_precision(device):
-        states, labelled = informed.to(states), labels != IGNORED
-        count = int(labelled.sum())
         # A few fixed row counts, since a CPU compiles a kernel for each.
-        logits = language.logits(functional.pad(states[labelled], (0, 0, 0, -count % 16)))[:count]
-    instructions = sum(len(packed.instructions) for _, packed in batch)
-    text = functional.cross_entropy(logits, labels[labelled], reduction="sum") / instructions
-    objects, parts = object_losses.sum() / instructions, part_losses.sum() / instructions
-    wrong = (logits.argmax(1) != labels[labelled]).sum() / instructions
-    total = text + stage.mask_weight * (objects + parts)
-    return {"loss": total, "text": text, "objects": objects, "parts": parts, "wrong_tokens": wrong}
-
-
-def _with_dropout(instances: Instances) -> Instances:
-    return replace(instances, states=functional.dropout(instances.states, _STATE_DROPOUT))
-
-
-def _ground(
-    network: Par3d, scene: Detected, instances: Instances, packed: Packed, states: Tensor
-) -> tuple[Tensor, Tensor, Tensor]:
-    """A sequence's states, informed where commands end, and its summed object and part losses."""
-
-    def among(values: Tensor, wanted: Sequence[Sequence[int]]) -> Tensor:
-        return torch.stack([torch.isin(values, values.new_tensor(each)) for each in wanted]).float()
-
-    ends, asked = packed.command_ends, packed.instructions
-    logits = network.object_logits(states[[*ends, *packed.object_places.values()]], instances)
-    wanted = [each.mentioned for each in asked] + [
-        asked[each].targets for each in packed.object_places
-    ]
-    targets = among(scene.identity, [each or () for each in wanted])
-    known = states.new_tensor([each is not None for each in wanted])[:, None]
-    objects = functional.binary_cross_entropy_with_logits(logits, targets, known, reduction="sum")
-    parts = states.new_zeros(())
-    if packed.part_places:
-        asked, rows = [asked[each] for each in packed.part_places], [*packed.part_places.values()]
-        features, beliefs = scene.features.float(), scene.beliefs.float()
-        parts = mask_loss(
-            network.part_logits(states[rows], instances, features, beliefs),
-            among(scene.part, [part_labels(each.part or "") for each in asked]),
-            among(scene.host, [each.targets for each in asked]),
-        ).sum()
-    informed = network.grounding.informed(states[ends], logits[: len(ends)], instances)
-    return states.index_put((torch.tensor(ends, device=states.device),), informed), objects, parts
+        logits = language.logits(functional.pad(informed, (0, 0, 0, -len(row) % 16)).to(embeddings))[: len(row)]
+    labels = sequence["labels"][row, place]
+    losses["text"] = functional.cross_entropy(logits, labels, reduction="sum") / asked
+    total = losses["text"] + stage.meaning_weight * losses["meanings"] + stage.mask_weight * (losses["objects"] + losses["parts"])
+    misread = (((pointing.description > 0) != meanings).any(-1) & used[..., 0])[:, ::3]
+    return {"loss": total, **losses, "wrong_tokens": (logits.argmax(1) != labels).sum() / asked, "misread": misread.sum() / asked}

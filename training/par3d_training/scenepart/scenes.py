@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.random import Generator
@@ -14,8 +14,8 @@ from par3d_training.scenepart.placement import Layout
 from par3d_training.scenepart.sensors import time_of_flight
 from par3d_training.scenepart.stock import Stock
 
-Split = Literal["stage0", "train", "validation", "test"]
-_SPLITS = ("stage0", "train", "validation", "test")
+Split = Literal["stage0", "train", "validation", "test", "stage1"]
+_SPLITS = get_args(Split)
 _MAP_SHARE = 0.1
 
 
@@ -29,7 +29,7 @@ def generate(split: Split, index: int, stock: Stock, seed: int = 0) -> Capture:
     rng = scene_rng(split, index, seed)
     if index % 2 == 0:
         return tabletop(rng, stock, int(rng.integers(7, 17)), binning=1)
-    layout = layouts.room(rng, stock, int(rng.integers(8, 22)))
+    layout = layouts.room(rng, stock, int(rng.integers(10, 26)))
     return room_view(rng, layout, Stage(layout), 1, scan_share=0.65)
 
 

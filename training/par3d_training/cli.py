@@ -1,4 +1,4 @@
-"""`par3d-train`: train, export and evaluate a model."""
+"""`par3d-train`: make data, and train, export, calibrate and evaluate a model."""
 
 from __future__ import annotations
 
@@ -11,33 +11,49 @@ from pathlib import Path
 from par3d_model.errors import Par3dError
 
 
+def _count(text: str) -> int:
+    if not text.isdigit():
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 0 up")
+    return int(text)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="par3d-train", description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
+    dataset = commands.add_parser("dataset", help="write or resume the ScenePart dataset")
+    sheet = commands.add_parser("sheet", help="draw some scenes with their commands and masks")
     train = commands.add_parser("train", help="train or resume the stages of a recipe")
     export = commands.add_parser("export", help="write a run as a model folder")
+    calibrate = commands.add_parser("calibrate", help="set a model's confidence floor for grasps")
     evaluate = commands.add_parser("evaluate", help="score a model on unseen generated scenes")
     sample = commands.add_parser("sample", help="write a generated scene as a PLY file")
     for command in (train, export):
         command.add_argument("recipe", help="a YAML file, or a bundled recipe: mini")
         command.add_argument("--run", type=Path, required=True, help="the folder for checkpoints")
         command.add_argument("--init", help="a model folder to start from, or 'bundled'")
-    for command in (train, evaluate):
+    for command in (dataset, sheet, train, calibrate, evaluate):
         command.add_argument("--props", type=Path, help="a folder of .glb meshes for clutter")
-    for command in (train, export, evaluate):
-        command.add_argument(
-            "--device", help="cpu, cuda or cuda:N; by default a GPU if there is one"
-        )
+    for command in (train, export, calibrate, evaluate):
+        command.add_argument("--device", help="cpu, cuda or cuda:N; by default a GPU if there is one")
+    for command in (sheet, calibrate, evaluate):
+        command.add_argument("--dataset", type=Path, help="by default, its scenes are generated afresh")
+    for command, what in ((dataset, "folder"), (sheet, ".png file"), (export, "model folder"), (sample, "file")):
+        command.add_argument("--out", type=Path, required=True, help=f"the {what} to write")
+    for command in (dataset, sample):
+        command.add_argument("--seed", type=_count, default=0)
+    for command in (sheet, evaluate):
+        command.add_argument("--split", choices=("validation", "test"), default="test")
+    dataset.add_argument("--splits", nargs="+", choices=("test", "validation", "train"), default=("test", "validation", "train"))
+    dataset.add_argument("--scenes", type=_count, nargs=3, metavar=("TRAIN", "VALIDATION", "TEST"), help="by default 660 40 100")
+    dataset.add_argument("--instructions", type=_count, help="for training; by default 200000")
+    dataset.add_argument("--rewrite", metavar="LLM", help="a chat model's folder or hub id, to reword some")
+    dataset.add_argument("--workers", type=_count, default=os.cpu_count(), help="processes")
     train.add_argument("--stages", type=int, nargs="+", choices=(0, 1, 2), default=(0, 1, 2))
-    train.add_argument(
-        "--workers", type=int, default=1, help="processes that draw stage 0's scenes"
-    )
-    export.add_argument("--out", type=Path, required=True, help="the model folder to write")
+    train.add_argument("--workers", type=_count, default=1, help="processes that draw scenes")
+    calibrate.add_argument("--model", type=Path, required=True, help="the model folder to change")
     evaluate.add_argument("--model", help="a model folder; by default the bundled model")
-    evaluate.add_argument("--commands", type=int, default=1000, help="commands that have a target")
-    evaluate.add_argument("--split", choices=("validation", "test"), default="test")
-    sample.add_argument("--out", type=Path, required=True, help="the file to write")
-    sample.add_argument("--seed", type=int, default=0)
+    evaluate.add_argument("--commands", type=_count, help="stop after the scene that brings this many Seg commands")
+    evaluate.add_argument("--worst", type=Path, default=Path("out/worst.png"), help="the picture of the worst cases")
     return parser
 
 
@@ -48,7 +64,10 @@ def main(argv: list[str] | None = None) -> int:
     os.environ.setdefault("LRU_CACHE_CAPACITY", "8192")
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
-        _run(args)
+        from par3d_training import actions
+
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # or the workers would live on
+        getattr(actions, args.command)(args)
     except (Par3dError, OSError) as error:
         print(f"par3d-train: {error}", file=sys.stderr)
         return 2
@@ -59,34 +78,3 @@ def main(argv: list[str] | None = None) -> int:
         print("par3d-train: interrupted. The same command resumes.", file=sys.stderr)
         return 130
     return 0
-
-
-def _run(args: argparse.Namespace) -> None:
-    if args.command == "sample":
-        from par3d_training.scenepart.sample import write_sample
-
-        write_sample(args.out, args.seed)
-        return
-
-    import torch
-
-    from par3d_model.network.devices import choose_device
-    from par3d_training.recipe import read_recipe
-    from par3d_training.runs import Run
-
-    if args.command == "evaluate":
-        from par3d_model import Perceiver
-        from par3d_training.evaluation import evaluate, report
-
-        perceiver = Perceiver.load(args.model, device=args.device)
-        print(report(evaluate(perceiver, args.commands, args.split, args.props)))
-        return
-    run = Run(read_recipe(args.recipe), args.run, choose_device(args.device), args.init)
-    if args.command == "export":
-        run.export(args.out)
-        print(f"Wrote {args.out}")
-        return
-    torch.set_flush_denormal(True)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # or the workers would live on
-    for stage in sorted(args.stages):
-        run.train(stage, args.props, args.workers)

@@ -1,0 +1,100 @@
+"""What each subcommand of `par3d-train` does."""
+
+from __future__ import annotations
+
+import json
+from argparse import Namespace
+from collections.abc import Iterator
+from itertools import islice
+
+import torch
+
+from par3d_model import ConfigError, Perceiver
+from par3d_model.model_folder import CONFIG, find_model
+from par3d_model.network.devices import choose_device
+from par3d_model.settings_files import validated
+from par3d_training.checkpoints import whole_or_absent
+from par3d_training.evaluation.benchmark import run_benchmark
+from par3d_training.evaluation.calibration import confidence_floor
+from par3d_training.evaluation.report import report
+from par3d_training.evaluation.sheets import sample_tiles, write_sheet
+from par3d_training.recipe import read_recipe
+from par3d_training.runs import Run
+from par3d_training.scenepart.dataset import (
+    Manifest,
+    Sample,
+    make_sample,
+    read_manifest,
+    read_split,
+    statistics,
+    write_dataset,
+)
+from par3d_training.scenepart.examiner import QA, ROBOT, SEG
+from par3d_training.scenepart.props import load_props
+from par3d_training.scenepart.rewriting import Rewriter
+from par3d_training.scenepart.sample import write_sample
+from par3d_training.scenepart.scenes import Split
+from par3d_training.scenepart.stock import Stock
+
+_SHEET_SCENES = 6
+
+
+def dataset(args: Namespace) -> None:
+    options = dict(zip(("train", "validation", "test"), args.scenes or (), strict=False))
+    options |= {} if args.instructions is None else {"instructions": args.instructions}
+    options |= {"seed": args.seed, "props": bool(load_props(args.props)), "rewriter": args.rewrite}
+    manifest, rewriter = validated(Manifest, options, "the options"), args.rewrite and Rewriter(args.rewrite)
+    write_dataset(args.out, manifest, Stock(args.props), args.splits, args.workers or 1, rewriter)
+    figures = statistics(args.out)
+    print(*(f"{name:24}{value}" for name, value in figures.items()), json.dumps(figures), sep="\n")
+
+
+def _samples(args: Namespace, split: Split, limit: int | None = None) -> tuple[Iterator[Sample], int]:
+    manifest = read_manifest(args.dataset) if args.dataset else Manifest()
+    count = min(getattr(manifest, split), limit or getattr(manifest, split))
+    if not count:
+        raise ConfigError(f"{args.dataset} has no {split} scenes. Give another split or dataset.")
+    if args.dataset:
+        return islice(read_split(args.dataset, split), count), count
+    return (make_sample(manifest, Stock(args.props), split, index) for index in range(count)), count
+
+
+def sheet(args: Namespace) -> None:
+    write_sheet(args.out, sample_tiles(_samples(args, args.split, _SHEET_SCENES)[0]))
+    print(f"Wrote {args.out}")
+
+
+def sample(args: Namespace) -> None:
+    write_sample(args.out, args.seed)
+
+
+def _run(args: Namespace) -> Run:
+    return Run(read_recipe(args.recipe), args.run, choose_device(args.device), args.init)
+
+
+def train(args: Namespace) -> None:
+    torch.set_flush_denormal(True)
+    for stage in sorted(args.stages):
+        _run(args).train(stage, args.props, args.workers)
+
+
+def export(args: Namespace) -> None:
+    _run(args).export(args.out)
+    print(f"Wrote {args.out}")
+
+
+def calibrate(args: Namespace) -> None:
+    perceiver = Perceiver.load(args.model, device=args.device)
+    config = perceiver.network.config
+    # Every grasp is then refused as unsure, which gives its confidence without planning it.
+    perceiver.network.config = config.model_copy(update={"min_grasp_confidence": 2})
+    floor, table = confidence_floor(run_benchmark(perceiver, *_samples(args, "validation"), set(ROBOT)))
+    with whole_or_absent(find_model(args.model) / CONFIG) as file:
+        file.write(f"{config.model_copy(update={'min_grasp_confidence': floor}).model_dump_json(indent=2)}\n".encode())
+    print(table, json.dumps({"min_grasp_confidence": floor}), sep="\n")
+
+
+def evaluate(args: Namespace) -> None:
+    perceiver = Perceiver.load(args.model, device=args.device)
+    scenes = args.commands and -(-args.commands // sum(SEG.values()))
+    print(report(run_benchmark(perceiver, *_samples(args, args.split, scenes), {*SEG, *QA, *ROBOT}, args.worst)))

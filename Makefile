@@ -13,7 +13,7 @@ setup: $(READY)
 $(READY): pyproject.toml constraints.txt setup.py CMakeLists.txt $(wildcard msg/* action/* launch/*.py config/*)
 	scripts/install-system-packages
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[ros,training,view,dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[ros,training,view,sim,dev]'
 	touch $@
 
 demo: $(READY)
@@ -34,5 +34,4 @@ bench: $(READY)
 	$(BIN)/python benchmarks/latency.py $(CLOUD)
 
 grasp-sim: $(READY)
-	$(BIN)/python -c 'import mujoco' 2>/dev/null || $(BIN)/pip install --constraint constraints.txt 'mujoco>=4.2'
 	PYTHONPATH=benchmarks $(BIN)/python -m grasp_sim.run $(if $(MESHES),--meshes $(MESHES)) $(OPTIONS)

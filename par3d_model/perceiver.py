@@ -122,10 +122,10 @@ class Perceiver:
     def _grasp(self, scene: Scene, reply: Reply, target: Target, approach: Cone | None) -> Result:
         if target.confidence < self.network.config.min_grasp_confidence:
             return _result(Status.UNSURE, scene, reply, [target])
-        if is_too_sparse(scene.cloud.xyz[target.object_mask]):
-            return _result(Status.TOO_SPARSE, scene, reply, [target])
         whole, part = target.object_mask, target.part_mask
         held = whole & ~part if reply.avoids_part else part if reply.names_part else whole
+        if is_too_sparse(scene.cloud.xyz, whole, held):
+            return _result(Status.TOO_SPARSE, scene, reply, [target])
         grasps = plan_grasps(scene.cloud, self.gripper, whole, held, part & ~held, approach)
         status = Status.OK if grasps else Status.NO_GRASP
         return replace(_result(status, scene, reply, [target]), grasps=grasps)

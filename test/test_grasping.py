@@ -76,7 +76,10 @@ def test_an_avoided_part_is_not_between_the_fingers():
 
 @pytest.mark.parametrize(("spacing", "sparse"), [(0.001, False), (0.006, False), (0.015, True)])
 def test_a_finger_must_not_fit_between_points(spacing, sparse):
-    assert is_too_sparse(spacing * np.indices((20, 20, 1), np.float32).reshape(3, -1).T) == sparse
+    for side in (20, 500):
+        xyz = spacing * np.indices((side, side, 1), np.float32).reshape(3, -1).T
+        everything = np.ones(len(xyz), bool)
+        assert is_too_sparse(xyz, everything, everything) == sparse
 
 
 def test_a_flat_handle_is_pinched_just_over_a_noisy_table():
@@ -91,6 +94,16 @@ def test_a_handle_is_held_at_the_end_that_is_near_the_weight():
     head = block(0.06, 0.1, 0.05).moved(offset=(0.13, 0, 0))
     cloud, piece = view(block(0.2, 0.025, 0.025), head)
     assert 0.02 < plan(cloud, piece == 1, whole=piece > 0)[0].pose[0, 3] < 0.095
+
+
+def test_a_stray_scrap_of_the_mask_is_not_grasped():
+    """It is the better place: on top of the object's centre."""
+    scrap = block(0.02, 0.015, 0.025).moved(offset=(0, 0, 0.06))
+    handle = block(0.1, 0.02, 0.02).moved(offset=(0.11, 0, 0.03))
+    cloud, piece = view(block(0.12, 0.12, 0.06), scrap, handle)
+    grasps = plan(cloud, piece >= 2, whole=piece > 0)
+    assert grasps
+    assert all(grasp.pose[0, 3] > 0.06 for grasp in grasps)
 
 
 def test_grasps_are_varied_and_their_whole_approach_is_clear():

@@ -32,7 +32,7 @@ def experiments(trial: Trial, out: Path) -> np.ndarray:
     cloud, whole, part = true_masks(setup)
     anywhere = trial.number % 4 == 3 and trial.subject != "drawer"
     good = (Outcome.HELD, Outcome.WRONG_PART) if anywhere else (Outcome.HELD,)
-    rows = [np.empty((0, len(WEIGHTS) + 1))]
+    rows: list[np.ndarray] = [np.empty((0, len(WEIGHTS) + 1))]
     if part.any():
         search = Search(cloud, Gripper(), whole, whole if anywhere else part, np.zeros_like(part))
         for factors in rng.lognormal(0, _SHAKE, (_DRAWS, len(WEIGHTS))):

@@ -6,11 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
-from par3d_training.scenepart.catalogue import CATEGORIES
-from par3d_training.scenepart.placement import Thing
 
 from grasp_sim.shapes import Shape
 from par3d_training.scenepart.camera import Camera, Renderer, View
+from par3d_training.scenepart.catalogue import CATEGORIES
 from par3d_training.scenepart.meshes import Piece, block, bounds, moved, turn
 from par3d_training.scenepart.paint import (
     Finish,
@@ -18,6 +17,7 @@ from par3d_training.scenepart.paint import (
     draw_finish,
     material,
 )
+from par3d_training.scenepart.placement import Thing
 from par3d_training.scenepart.sensors import sense
 
 __all__ = ["Camera", "Piece", "block", "bounds", "turn"]

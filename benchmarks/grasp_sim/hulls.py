@@ -49,8 +49,9 @@ def hull_of_each_piece(shape: Shape) -> Solid:
     """Good enough for a neighbour, which the hand should not touch at all."""
     points = [np.vstack([each.vertices, each.vertices + _SKIN / 3]) for each in shape.pieces]
     hulls = [Hull(each[ConvexHull(each, qhull_options="QJ").vertices], False) for each in points]
-    box = np.random.default_rng(0).uniform(*bounds(shape.pieces), (200, 3))
-    return Solid(hulls, np.vstack([box, 2 * np.mean(bounds(shape.pieces), axis=0) - box]))
+    low, high = bounds(shape.pieces)
+    box = np.random.default_rng(0).uniform(low, high, (200, 3))
+    return Solid(hulls, np.vstack([box, low + high - box]))
 
 
 def decompose(shape: Shape, cache: Path) -> Solid:
@@ -83,7 +84,7 @@ def decompose(shape: Shape, cache: Path) -> Solid:
 def _filling(mesh: trimesh.Trimesh) -> np.ndarray:
     """Points from which no ray escapes."""
     rng = np.random.default_rng(0)
-    points = rng.uniform(*mesh.bounds, (_RAYS, 3))
+    points = rng.uniform(mesh.bounds[0], mesh.bounds[1], (_RAYS, 3))
     for ray in np.vstack([np.eye(3), -np.eye(3), rng.normal(size=(20, 3))]):
         points = points[mesh.ray.intersects_any(points, np.tile(ray, (len(points), 1)))]
     return points[:2000]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import trimesh
@@ -22,7 +23,7 @@ _MAX_EDGE = 0.008  # so that a label's border does not follow a coarse mesh's tr
 @cache
 def read_mesh(folder: Path) -> Shape:
     rule = RULES[folder.name]
-    mesh = trimesh.load_mesh(folder / "model.obj")
+    mesh: Any = trimesh.load_mesh(folder / "model.obj")
     if (folder / "texture.png").exists():
         rgb = mesh.visual.to_color().vertex_colors[mesh.faces[:, 0], :3]
     else:

@@ -36,7 +36,7 @@ def with_true_masks(setup: Setup) -> Grasp | Status:
     cloud, whole, part = true_masks(setup)
     if not part.any():
         return Status.NOT_FOUND
-    if is_too_sparse(cloud.xyz[whole]):
+    if is_too_sparse(cloud.xyz, whole, part):
         return Status.TOO_SPARSE
     grasps = plan_grasps(cloud, _HAND, whole, part, np.zeros_like(part))
     return grasps[0] if grasps else Status.NO_GRASP

@@ -130,7 +130,7 @@ class World:
         if self.bodies[0].slide is None:
             is_clear = self._touching(self._ids[:1]) <= set(self._hand)
         else:
-            is_clear = np.linalg.norm(data.xpos[self._ids[0]] - start) >= _MIN_PULL
+            is_clear = float(np.linalg.norm(data.xpos[self._ids[0]] - start)) >= _MIN_PULL
         if not (is_clear and self._is_pinched()):
             return Outcome.DROPPED
         return Outcome.HELD if min(self._shares_on_part()) > 0.5 else Outcome.WRONG_PART

@@ -29,6 +29,10 @@ class Paths:
 
     contact: np.ndarray
     """(P,) indices."""
+    solid: np.ndarray
+    """(P, 3) the share of the open fingers, the shut pads and the palm that is in a likely solid."""
+    unseen: np.ndarray
+    """(P, 3) likewise, that is otherwise unseen."""
     openings: np.ndarray
     """(P,)"""
     finger_room: np.ndarray
@@ -41,10 +45,6 @@ class Paths:
     """(P,) points that a closing finger would meet before its target."""
     scuffs: np.ndarray
     """(P,) points of the support's noise inside the fingers."""
-    solid: np.ndarray
-    """(P, 3) the share of the open fingers, their way shut, and the palm that is likely solid."""
-    unseen: np.ndarray
-    """(P, 3) likewise, that is otherwise unseen."""
 
 
 def find_paths(around: Surroundings, gripper: Gripper, contacts: Contacts) -> Paths:
@@ -66,7 +66,8 @@ def find_paths(around: Surroundings, gripper: Gripper, contacts: Contacts) -> Pa
         ]
     ).T
     safe = ~states[COVERED].any(axis=1)
-    return Paths(index[safe], *rows[safe, 1:].T, states[LIKELY_SOLID, safe], states[UNSEEN, safe])
+    solid, unseen = states[LIKELY_SOLID, safe], states[UNSEEN, safe]
+    return Paths(index[safe], solid, unseen, *rows[safe, 1:].T)
 
 
 @cache
@@ -98,7 +99,7 @@ def _miss_points(
     openings: np.ndarray,
     shut: np.ndarray,
 ) -> np.ndarray:
-    """Rows of the first seven fields of `Paths`. An opening of zero is not tried."""
+    """Rows of a contact and the last six fields of `Paths`. An opening of zero is not tried."""
     rows, count = np.empty((openings.size, 7)), 0
     beside = np.empty((len(points), 4))
     for grasp in range(len(origins)):

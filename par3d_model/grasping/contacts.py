@@ -79,7 +79,9 @@ def close_pads(surface: np.ndarray, support: Plane, gripper: Gripper, tries: Tri
     origins = seeds[index] + np.einsum("cij,cj->ci", rotations[index, :, 1:], rows[:, 1:3])
     opened = rows[:, 3:4] + 4 * MIN_CLEARANCE
     heights = support.heights(origins) + gripper.lowest(slant[index], opened)[:, 0]
-    return Contacts(rotations[index], seeds[index], grains[index], origins, *rows[:, 3:].T, heights)
+    spans, skews, tapers, bites, areas = rows[:, 3:].T
+    tried = rotations[index], seeds[index], grains[index]
+    return Contacts(*tried, origins, spans, skews, tapers, bites, areas, heights)
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.special import expit
 
 from par3d_model.geometry.voxels import voxelize
 from par3d_model.grasping.collision import find_paths
@@ -23,12 +24,13 @@ MAX_GRASPS = 10
 MAX_SPACING = 0.009
 _FROM_ABOVE = Cone((0, 0, -1), np.pi / 2)
 _FROM_THE_FRONT = np.radians(50)
-_POINTS = (900, 5000)
-_USUAL_PATH_COST = 0.3
+_SPACING_POINTS = 3000
+_SURFACE_POINTS = (900, 5000)  # coarse and fine
+_EVEN_ODDS, _USUAL_PATH_COST = 3.0, 0.3
 _BATCH, _ENOUGH_PATHS = 256, 300
-_MAX_COST = 5.0
+_MAX_COST = 3.75  # dearer grasps fail more often than they hold
 _SAME_POSE = 0.004
-_WORTH_OFFERING = 0.7  # more cost than the best grasp's
+_WORTH_OFFERING = 1.0  # more cost than the best grasp's
 _SAME_PLACE, _SAME_DIRECTION = 0.015, np.cos(np.radians(30))
 
 
@@ -43,14 +45,16 @@ class Found:
     costs: np.ndarray
 
 
-def is_too_sparse(xyz: np.ndarray) -> bool:
-    """Whether a finger could pass between an object's points."""
-    points = voxelize(xyz, 0.002).centroids
-    probes = points[:: len(points) // 300 + 1]
-    if len(points) > 20_000:  # of furniture, a few patches tell as much
-        probes = probes[::10]
-        points = points[KDTree(probes).query(points, distance_upper_bound=0.02)[0] < np.inf]
-    return bool(np.median(KDTree(points).query(probes, k=[3])[0]) > MAX_SPACING)
+def is_too_sparse(xyz: np.ndarray, whole: np.ndarray, held: np.ndarray) -> bool:
+    """Whether a finger could pass between an object's points, around where it is to be held."""
+    points = xyz[whole]
+    if len(points) > _SPACING_POINTS and held.any():
+        offsets = points - xyz[held].mean(axis=0)
+        distances = np.einsum("ij,ij->i", offsets, offsets)
+        points = points[np.argpartition(distances, _SPACING_POINTS)[:_SPACING_POINTS]]
+    points = voxelize(points, 0.002).centroids
+    gaps = KDTree(points).query(points[:: len(points) // 300 + 1], k=[3])[0]
+    return bool(np.median(gaps) > MAX_SPACING)
 
 
 def plan_grasps(
@@ -95,7 +99,9 @@ class Search:
 
     def best(self, weights: np.ndarray) -> Found:
         """Try everywhere on a thinned surface, and then near the best on a fine one."""
-        coarse, fine = (voxelize(self.around.surface, VOXEL, most).centroids for most in _POINTS)
+        coarse, fine = (
+            voxelize(self.around.surface, VOXEL, most).centroids for most in _SURFACE_POINTS
+        )
         rough = self._try(coarse, spread_tries(coarse, self.cone), weights).contacts
         good = Tries(rough.rotations, rough.seeds, rough.grains)
         return self._try(fine, tries_near(good, self.cone), weights)
@@ -107,7 +113,7 @@ class Search:
         return Grasp(
             pose,
             float(found.openings[index]),
-            float(np.exp(-found.costs[index] / _MAX_COST * 2)),
+            float(expit(_EVEN_ODDS - found.costs[index])),
             pose @ self.gripper.wrist(found.contacts.spans[index]),
             None if self.pull is None else self.pull @ self.cloud.rotation,
         )

@@ -18,9 +18,12 @@ def find_pull(cloud: UprightCloud, whole: np.ndarray, held: np.ndarray) -> np.nd
 
     The (N,) masks are the object and the points of it to close on.
     """
+    rest = whole & ~held
+    if not rest.any():
+        return None
     handle = cloud.xyz[held]
     near = cloud.within(handle.min(axis=0) - _AROUND, handle.max(axis=0) + _AROUND)
-    host = cloud.xyz[near[whole[near] & ~held[near]]]
+    host = cloud.xyz[near[rest[near]]]
     for plane in find_planes(host, 0.005, 0.25):
         if abs(plane.normal[2]) > _MAX_TILT:
             continue

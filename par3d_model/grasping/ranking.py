@@ -8,6 +8,8 @@ from par3d_model.grasping.collision import AMPLE, Paths
 from par3d_model.grasping.contacts import Contacts
 from par3d_model.grasping.surroundings import Surroundings
 
+# Log odds, from benchmarks/grasp_sim/fit.py. A real arm is less exact than a simulated one, so
+# `shallow`, `barely_open`, `intruders` and `scuffs` are set higher than the fit has them.
 HOLD_WEIGHTS = {
     "skew": 1.57,
     "taper": 1.42,

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from par3d_model.geometry.neighbours import neighbour_table
 from par3d_model.geometry.planes import Plane, find_planes
@@ -21,6 +23,7 @@ _FAR_VOXEL = 0.008  # where only the palm goes
 _CLUMP = 0.02
 _FOCUS = 0.3  # of a large part, only so many metres around its best place are searched
 _MAX_POINTS = 30_000
+_MIN_ISLAND = 0.4  # of the largest
 _GROUND_BAND = (0.002, 0.007)
 
 
@@ -56,6 +59,7 @@ def survey(
 ) -> Surroundings:
     """The (N,) masks are the object, the points of it to close on, and those never to touch."""
     thing = voxelize(_some(cloud.xyz, whole), 2 * VOXEL).centroids
+    held = _without_islets(cloud.xyz, held)
     centre, part = thing.mean(axis=0), _some(cloud.xyz, held)
     focus = part[np.linalg.norm(part - centre, axis=1).argmin()]
     part = part[np.linalg.norm(part - focus, axis=1) < _FOCUS]
@@ -90,6 +94,18 @@ def survey(
 def _some(xyz: np.ndarray, mask: np.ndarray, most: int = _MAX_POINTS) -> np.ndarray:
     index = np.flatnonzero(mask)
     return xyz[index[:: len(index) // most + 1]]
+
+
+def _without_islets(xyz: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """A scrap that lies apart from the bulk of a mask is most likely the model's mistake."""
+    voxels = voxelize(xyz[mask], 2 * VOXEL, _MAX_POINTS)
+    table = neighbour_table(voxels.cells)
+    rows, columns = np.nonzero(table[:, :13] < len(table))
+    links = csr_array((np.ones(len(rows)), (rows, table[rows, columns])), (len(table),) * 2)
+    island = connected_components(links, directed=False)[1]
+    sizes, kept = np.bincount(island), mask.copy()
+    kept[mask] = voxels.to_points(sizes[island] >= _MIN_ISLAND * sizes.max())
+    return kept
 
 
 def _thinned(

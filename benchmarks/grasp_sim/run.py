@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -101,8 +102,8 @@ def _events(results: list[Row]) -> list[str]:
 def main() -> None:
     args, start = _arguments(), time.monotonic()
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    with multiprocessing.get_context("spawn").Pool(args.jobs) as pool:
-        results = pool.imap(partial(_run, args), args.trials, chunksize=4)
+    with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("spawn")) as pool:
+        results = pool.map(partial(_run, args), args.trials, chunksize=4)
         rows = list(tqdm(results, total=len(args.trials), disable=None, leave=False))
     (args.out / "trials.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
     _print_tables(rows, args.methods)

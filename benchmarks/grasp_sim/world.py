@@ -232,6 +232,8 @@ def _describe(bodies: list[Body]) -> str:
         </body>
         {"".join(_thing(index, body) for index, body in enumerate(bodies))}
       </worldbody>
-      <equality><joint joint1="left" joint2="right" solref="0.004 1" solimp="0.99 0.999 0.001"/></equality>
+      <equality>
+        <joint joint1="left" joint2="right" solref="0.004 1" solimp="0.99 0.999 0.001"/>
+      </equality>
       <actuator>{arm}<motor joint="left"/><motor joint="right"/></actuator>
     </mujoco>"""

@@ -66,7 +66,7 @@ def _carries_things_on_its_far_side(face: Plane, xyz: np.ndarray, viewpoint: np.
 
 
 def _candidates(faces: list[Plane], camera: np.ndarray) -> np.ndarray:
-    """(U, 3). A floor may be out of view, so walls vote too: in pairs, or for an unrolled camera."""
+    """(U, 3). A floor may be out of view, so walls vote too: in pairs, or with a level horizon."""
     normals = [face.normal for face in faces]
     pairs = [*combinations(normals[:6], 2), *((normal, camera[0]) for normal in normals[:3])]
     edges = [edge for pair in pairs if np.linalg.norm(edge := np.cross(*pair)) > 0.5]

@@ -30,7 +30,7 @@ class Paths:
     contact: np.ndarray
     """(P,) indices."""
     solid: np.ndarray
-    """(P, 3) the share of the open fingers, the shut pads and the palm that is in a likely solid."""
+    """(P, 3) the share of the open fingers, the shut pads and the palm in what is likely solid."""
     unseen: np.ndarray
     """(P, 3) likewise, that is otherwise unseen."""
     openings: np.ndarray

@@ -139,4 +139,12 @@ def _support(others: np.ndarray, thing: np.ndarray) -> Plane:
     planes = [plane for plane in planes if plane.normal[2] > 0.95]
     planes = [plane for plane in planes if np.quantile(plane.heights(thing), 0.25) > -0.003]
     unseen = Plane(np.array([0.0, 0, 1]), thing[thing[:, 2].argmin()][None], 0.0)
-    return min(planes, key=lambda plane: plane.heights(foot).mean(), default=unseen)
+    # The top of a low neighbour is level too, but lies all to one side.
+    under = [plane for plane in planes if _surrounds(plane.members, thing.mean(axis=0))]
+    return min(under or planes[:1], key=lambda plane: plane.heights(foot).mean(), default=unseen)
+
+
+def _surrounds(xyz: np.ndarray, middle: np.ndarray) -> bool:
+    bearings = np.sort(np.arctan2(*(xyz - middle)[:, :2].T))
+    gaps = np.diff(bearings, append=bearings[0] + 2 * np.pi)
+    return bool(gaps[gaps > 0.5].sum() < np.pi)

@@ -106,6 +106,23 @@ def test_a_stray_scrap_of_the_mask_is_not_grasped():
     assert all(grasp.pose[0, 3] > 0.06 for grasp in grasps)
 
 
+def test_a_low_neighbour_is_not_taken_for_the_support():
+    book = block(0.3, 0.2, 0.012).moved(offset=(0, 0.16, 0))
+    bar = cylinder(0.012, -0.1, 0.1).moved(turn("y", np.pi / 2), (0, 0, 0.012))
+    cloud, piece = view(bar, book)
+    support = survey(cloud, FRANKA, piece == 1, piece == 1, piece < 0).support
+    assert abs(support.heights(np.zeros(3))) < 0.001
+
+
+def test_fingers_keep_out_of_a_hole_in_the_depth():
+    """Something black lies beside the middle of the bar."""
+    black = block(0.05, 0.03, 0.02).moved(offset=(0, -0.03, 0))
+    cloud, piece = view(block(0.14, 0.02, 0.02), black)
+    cloud.xyz[piece == 2] = np.nan
+    x, y, z = hand_points(plan(cloud, piece == 1)[0]).T
+    assert not ((abs(x) < 0.023) & (abs(y + 0.03) < 0.013) & (z < 0.018)).any()
+
+
 def test_grasps_are_varied_and_their_whole_approach_is_clear():
     shelf = block(0.3, 0.2, 0.01).moved(offset=(0, 0.06, 0.22))
     cloud, piece = view(cylinder(0.02, 0, 0.1), shelf)

@@ -10,7 +10,7 @@ from numba import njit
 
 from par3d_model.grasping.contacts import MIN_CLEARANCE, MIN_HEIGHT, Contacts
 from par3d_model.grasping.gripper import Gripper
-from par3d_model.grasping.shadows import COVERED, LIKELY_SOLID, UNSEEN
+from par3d_model.grasping.shadows import COVERED, LIKELY_SOLID, NO_RETURN, UNSEEN
 from par3d_model.grasping.surroundings import AVOIDED, GROUND, HELD, Surroundings
 
 AMPLE = 0.012
@@ -32,7 +32,9 @@ class Paths:
     solid: np.ndarray
     """(P, 3) the share of the open fingers, the shut pads and the palm in what is likely solid."""
     unseen: np.ndarray
-    """(P, 3) likewise, that is otherwise unseen."""
+    """(P, 3) likewise, that is otherwise hidden."""
+    holes: np.ndarray
+    """(P, 3) likewise, where no depth was measured."""
     openings: np.ndarray
     """(P,)"""
     finger_room: np.ndarray
@@ -66,8 +68,8 @@ def find_paths(around: Surroundings, gripper: Gripper, contacts: Contacts) -> Pa
         ]
     ).T
     safe = ~states[COVERED].any(axis=1)
-    solid, unseen = states[LIKELY_SOLID, safe], states[UNSEEN, safe]
-    return Paths(index[safe], solid, unseen, *rows[safe, 1:].T)
+    solid, unseen, holes = states[LIKELY_SOLID, safe], states[UNSEEN, safe], states[NO_RETURN, safe]
+    return Paths(index[safe], solid, unseen, holes, *rows[safe, 1:].T)
 
 
 @cache

@@ -8,8 +8,8 @@ from par3d_model.grasping.collision import AMPLE, Paths
 from par3d_model.grasping.contacts import Contacts
 from par3d_model.grasping.surroundings import Surroundings
 
-# Log odds, from benchmarks/grasp_sim/fit.py. A real arm is less exact than a simulated one, so
-# `shallow`, `barely_open`, `intruders` and `scuffs` are set higher than the fit has them.
+# Log odds, from benchmarks/grasp_sim/fit.py. Those for `shallow`, `slanted_near_support`,
+# `barely_open`, `intruders`, `scuffs` and `fingers_in_hole` are chosen, not fitted.
 HOLD_WEIGHTS = {
     "skew": 1.57,
     "taper": 1.42,
@@ -18,6 +18,7 @@ HOLD_WEIGHTS = {
     "small_contact": 0.28,
     "wide": 0.08,
     "near_support": 0.1,
+    "slanted_near_support": 0.7,
     "closes_along_grain": 2.1,
     "comes_along_grain": 0.2,
     "twist": 0.72,
@@ -39,12 +40,14 @@ PATH_WEIGHTS = {
     "fingers_in_solid": 8.53,
     "pads_in_solid": 0.97,
     "palm_in_solid": 10.36,
+    "fingers_in_hole": 0.7,
     "fingers_unseen": 0.99,
     "pads_unseen": 0.41,
     "palm_unseen": 2.83,
 }
 WEIGHTS = np.array([*HOLD_WEIGHTS.values(), *PATH_WEIGHTS.values()])
 _FULL_BITE, _AMPLE_HEIGHT, _LEVER = 0.018, 0.006, 0.1
+_LYING = 0.05
 
 
 def hold_faults(contacts: Contacts, around: Surroundings, pull: np.ndarray | None) -> np.ndarray:
@@ -58,6 +61,7 @@ def hold_faults(contacts: Contacts, around: Surroundings, pull: np.ndarray | Non
     blind, is_low = _dot(closing, sight) ** 2, _lack(contacts.heights, _AMPLE_HEIGHT)
     # A round thing is widest half its breadth behind its top, and is squeezed out short of there.
     widest = contacts.spans / 2 + _FULL_BITE / 2
+    is_lying = _lack(around.support.heights(contacts.origins), _LYING) * is_lifted
     faults = {
         "skew": contacts.skews**2,
         "taper": contacts.tapers**2,
@@ -66,6 +70,7 @@ def hold_faults(contacts: Contacts, around: Surroundings, pull: np.ndarray | Non
         "small_contact": 1 - contacts.areas,
         "wide": contacts.spans / 0.08,
         "near_support": is_low**2,
+        "slanted_near_support": np.hypot(*approach[:, :2].T) * is_lying,
         "closes_along_grain": _dot(closing, contacts.grains) ** 2,
         "comes_along_grain": _dot(approach, contacts.grains) ** 2,
         "twist": twist,
@@ -90,6 +95,7 @@ def path_faults(paths: Paths, contacts: Contacts) -> np.ndarray:
         "foreign": paths.foreign,
         "intruders": paths.intruders,
         "scuffs": paths.scuffs,
+        "fingers_in_hole": paths.holes[:, 0],
     }
     for index, name in enumerate(("fingers", "pads", "palm")):
         faults[f"{name}_in_solid"] = paths.solid[:, index]

@@ -7,16 +7,18 @@ from numba import njit
 from scipy import ndimage
 
 from par3d_model.geometry.gravity import upright_rotation
+from par3d_model.upright_cloud import UprightCloud
 
-FREE, UNSEEN, LIKELY_SOLID, COVERED = range(4)
-"""What a place may be. COVERED is hidden under a flat top."""
+FREE, NO_RETURN, UNSEEN, LIKELY_SOLID, COVERED = range(5)
+"""What a place may be. NO_RETURN is in a hole in the depth, as black or clear things leave.
+UNSEEN is behind something, and COVERED is also under a flat top."""
 _PIXEL = 0.005  # metres, at the target
 _STEP = 0.02  # a change in depth that separates two surfaces
 _MAX_THICKNESS = 0.09
 _FLATNESS = 0.005  # of a top, over three pixels
-_EMPTY = 1e3
+_EMPTY, _CEILING = 1e3, 10.0
 _SIDE = 128
-_MAX_VIEWS = 6
+_MAX_VIEWS, _MAX_POINTS = 6, 1_000_000
 
 
 class Shadows:
@@ -27,32 +29,31 @@ class Shadows:
     """
 
     def __init__(
-        self,
-        xyz: np.ndarray,
-        is_standing: np.ndarray,
-        origins: np.ndarray,
-        of_point: np.ndarray,
-        centre: np.ndarray,
+        self, cloud: UprightCloud, standing: np.ndarray, near: np.ndarray, centre: np.ndarray
     ) -> None:
-        counts = np.bincount(of_point)
+        """`near` indexes the points around the target, and `standing` those less its support."""
+        origins, of_point = cloud.sensors.origins, cloud.sensors.of_point
+        counts = np.bincount(of_point[near])
         best = np.argsort(-counts, kind="stable")[: min(_MAX_VIEWS, np.count_nonzero(counts))]
         self.cameras = np.stack([_camera(origins[sensor], centre) for sensor in best])
-        views = [
-            _depths(xyz, of_point == sensor, is_standing, camera)
-            for sensor, camera in zip(best, self.cameras, strict=True)
-        ]
+        every = np.arange(0, len(cloud.xyz), len(cloud.xyz) // _MAX_POINTS + 1)
+        views = []
+        for sensor, camera in zip(best, self.cameras, strict=True):
+            own, own_standing = (each[of_point[each] == sensor] for each in (every, standing))
+            views.append(_depths(cloud.xyz, own, own_standing, camera))
         self.depths = np.stack(views)
         self.above = np.diag([1 / _PIXEL, 1 / _PIXEL, -1, 1])
-        self.above[:2, 3], self.above[3] = -centre[:2] / _PIXEL, (0, 0, 0, 1)
-        tops = -_nearest(xyz, is_standing, self.above)
+        ceiling = centre[2] + _CEILING
+        self.above[:3, 3] = *(-centre[:2] / _PIXEL), ceiling
+        tops = ceiling - _nearest(cloud.xyz, standing, self.above)
         lowest = ndimage.minimum_filter(tops, 3)
         is_flat = ndimage.maximum_filter(tops, 3) < lowest + _FLATNESS
-        self.roof = ndimage.maximum_filter(np.where(is_flat, lowest, -_EMPTY), 3)
+        self.roof = ndimage.maximum_filter(np.where(is_flat, lowest, -np.inf), 3)
 
     def shares(
         self, rotations: np.ndarray, origins: np.ndarray, openings: np.ndarray, probes: np.ndarray
     ) -> np.ndarray:
-        """(C, 4) the share of (K, 3) places on a shut hand in each state, at each of C grasps."""
+        """(C, 5) the share of (K, 3) places on a shut hand in each state, at each of C grasps."""
         images = self.cameras, self.depths, self.above, self.roof
         return _count_states(rotations, origins, openings, probes, *images) / len(probes)
 
@@ -66,11 +67,11 @@ def _camera(origin: np.ndarray, centre: np.ndarray) -> np.ndarray:
 
 
 def _depths(
-    xyz: np.ndarray, is_own: np.ndarray, is_standing: np.ndarray, camera: np.ndarray
+    xyz: np.ndarray, every: np.ndarray, standing: np.ndarray, camera: np.ndarray
 ) -> np.ndarray:
     """(3, side, side): how far the view is clear, and the fronts and backs of standing things."""
-    front = ndimage.grey_opening(_nearest(xyz, is_own & is_standing, camera), 2)
-    clear = np.minimum(front, _nearest(xyz, is_own & ~is_standing, camera))
+    front = ndimage.grey_opening(_nearest(xyz, standing, camera), 2)
+    clear = np.minimum(front, ndimage.grey_opening(_nearest(xyz, every, camera), 2))
     outline = (ndimage.maximum_filter(front, 3) - front > _STEP) | (front == _EMPTY)
     inset = np.minimum(ndimage.distance_transform_edt(~outline) + 0.5, _MAX_THICKNESS / _PIXEL)
     back = front + np.minimum(_inflate(inset) * _PIXEL, _MAX_THICKNESS)
@@ -89,12 +90,13 @@ def _project(x: float, y: float, z: float, camera: np.ndarray) -> tuple[int, int
 
 
 @njit(cache=True, nogil=True)
-def _nearest(xyz: np.ndarray, chosen: np.ndarray, camera: np.ndarray) -> np.ndarray:
+def _nearest(xyz: np.ndarray, index: np.ndarray, camera: np.ndarray) -> np.ndarray:
     image = np.full((_SIDE, _SIDE), _EMPTY)
-    for point in range(len(xyz)):
-        if chosen[point]:
+    for point in index:
+        if np.isfinite(xyz[point, 0]):
             row, column, depth = _project(xyz[point, 0], xyz[point, 1], xyz[point, 2], camera)
-            image[row, column] = min(image[row, column], depth)
+            if depth > 0:
+                image[row, column] = min(image[row, column], depth)
     image[0] = image[-1] = image[:, 0] = image[:, -1] = _EMPTY
     return image
 
@@ -110,7 +112,7 @@ def _count_states(
     above: np.ndarray,
     roof: np.ndarray,
 ) -> np.ndarray:
-    counts = np.zeros((len(origins), 4))
+    counts = np.zeros((len(origins), COVERED + 1))
     for grasp in range(len(origins)):
         r, at = rotations[grasp], origins[grasp]
         for probe in range(len(probes)):
@@ -119,7 +121,7 @@ def _count_states(
             x = at[0] + r[0, 0] * a + r[0, 1] * b + r[0, 2] * c
             y = at[1] + r[1, 0] * a + r[1, 1] * b + r[1, 2] * c
             z = at[2] + r[2, 0] * a + r[2, 1] * b + r[2, 2] * c
-            state = FREE
+            state = NO_RETURN
             for view in range(len(cameras)):
                 row, column, depth = _project(x, y, z, cameras[view])
                 if depth < depths[view, 0, row, column]:
@@ -128,7 +130,7 @@ def _count_states(
                 if depth > depths[view, 1, row, column]:
                     is_inside = depth < depths[view, 2, row, column]
                     state = max(state, LIKELY_SOLID if is_inside else UNSEEN)
-            if state != FREE:
+            if state >= UNSEEN:
                 row, column, _ = _project(x, y, z, above)
                 state = COVERED if z < roof[row, column] else state
             counts[grasp, state] += 1

@@ -80,14 +80,13 @@ def survey(
     far = _thinned(xyz, kinds, ~is_close & is_standing, _FAR_VOXEL)
     points, of_point = (np.concatenate(pair) for pair in zip(close, far, strict=True))
     surface = close[0][close[1] == HELD]
-    sensors = cloud.sensors.origins, cloud.sensors.of_point[near]
     return Surroundings(
         surface if len(surface) else part,
         centre,
         cloud.sensor_of(held),
         support,
         _clumped(points, of_point, part.mean(axis=0)),
-        Shadows(xyz, is_standing, *sensors, (low + high) / 2),
+        Shadows(cloud, near[is_standing], near, (low + high) / 2),
     )
 
 

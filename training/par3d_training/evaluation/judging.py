@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from par3d_model import Cloud, Perceiver, Result, Scene
+from par3d_model import Cloud, Perceiver, Result
 from par3d_model.replies import Intent
+from par3d_model.scene import Scene
 from par3d_training.batches import each_array
 from par3d_training.scenepart.captures import Capture
 from par3d_training.scenepart.dataset import Sample

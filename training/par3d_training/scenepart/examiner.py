@@ -33,7 +33,6 @@ ROBOT: dict[str, tuple[tuple[Draw, ...], tuple[Intent, ...], int]] = {
     "ambiguous": ((commands.grasp,) * 6 + (commands.open_it, commands.several), (Intent.AMBIGUOUS,), 10),
     "not asked": ((commands.not_a_request, commands.show), (Intent.ANSWER, Intent.SHOW), 10),
 }
-_CONTESTED_SHARE = 0.3  # of targets are drawn from among things that have a twin; others may too
 _TRIES = 300
 
 
@@ -75,10 +74,7 @@ class Examiner:
 
     def _seg(self, kind: str) -> Item:
         """A target is drawn first, however small, and then words that single it out."""
-        categories = [fact.category for fact in self.graph.facts]
         facts = [fact for fact in self.graph.facts if kind == "object" or _parts(fact, kind)]
-        if self.rng.random() < _CONTESTED_SHARE:
-            facts = [fact for fact in facts if categories.count(fact.category) > 1] or facts
         for _ in range(_TRIES // 10 * bool(facts)):
             fact = self.rng.choice(facts)
             parts = _parts(fact, kind)

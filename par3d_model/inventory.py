@@ -45,7 +45,6 @@ def take_inventory(network: Vision, encodings: list[Encoding], count: int) -> In
     extents = Extents.of(torch.cat(sights).cpu().numpy(), np.concatenate(hosts), len(states))
     moments = torch.cat(list(map(_moments, encodings, found, sights)))
     classes, _, colours = words.split(network.config.vocabulary.sizes, 1)
-    pairs = np.concatenate([extents.leads(), extents.relations(), extents.gaps()[None]])
 
     parts, numbers = find_parts(network, encodings, hosts, extents)
     part_of_point = np.full((2, count), -1, np.int16)
@@ -58,10 +57,15 @@ def take_inventory(network: Vision, encodings: list[Encoding], count: int) -> In
         words,
         layout_features(moments, classes, colours, quality),
         torch.cat([each.memory for each in found], 1),
-        torch.from_numpy(pairs).to(states),
+        pair_features(extents).to(states),
         parts,
     )
     return Inventory(instances, owner, part_of_point)
+
+
+def pair_features(extents: Extents) -> Tensor:
+    """`Instances.pairs`."""
+    return torch.from_numpy(np.concatenate([extents.leads(), extents.relations(), extents.gaps()[None]]))
 
 
 def _paint(points: np.ndarray, encoding: Encoding, elements: np.ndarray) -> None:

@@ -42,13 +42,17 @@ def find_parts(
             rows.append(_describe(network, encoding, level, number, shares, host, parents))
     table, own = torch.cat(rows), Extents(np.concatenate(extents))
     host_column, names, parents, colours, quality, areas = table.split(sizes, 1)
-    host = host_column[:, 0].round().long().cpu().numpy()
-    offsets = own.centres - objects.centres[host]
+    host_numbers = host_column[:, 0].round().long()
+    places, leads = placed(own, areas.cpu().numpy(), host_numbers.cpu().numpy(), objects)
+    return Parts(host_numbers, names, parents, colours, quality, places.to(table), leads.to(table)), numbers
+
+
+def placed(parts: Extents, areas: np.ndarray, host: np.ndarray, objects: Extents) -> tuple[Tensor, Tensor]:
+    """`Parts.places` and `Parts.leads`."""
+    offsets = parts.centres - objects.centres[host]
     level = offsets[:, :2] @ (1, 1j) / objects.ahead(objects.centres[host])
-    places = torch.from_numpy(np.stack([level.imag, level.real, offsets[:, 2]], 1)).to(table)
-    leads = torch.from_numpy(own.leads()[:2] * (host == host[:, None])).to(table)
-    places = torch.cat([areas, places], 1)
-    return Parts(torch.from_numpy(host).to(table.device), names, parents, colours, quality, places, leads), numbers
+    places = np.column_stack([areas, level.imag, level.real, offsets[:, 2]]).astype(np.float32)
+    return torch.from_numpy(places), torch.from_numpy(parts.leads()[:2] * (host == host[:, None]))
 
 
 def _with_fittings(

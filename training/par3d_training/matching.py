@@ -75,7 +75,12 @@ def match(network: Vision, capture: Capture) -> dict[str, Any]:
         for row, number in np.argwhere(shares > _PART_SHARE).tolist():
             if truth.get(number) == (identity[hosts[row]], names[row]):
                 part_identity[row] = number
+    return stored(instances, graph, identity, part_identity)
 
+
+def stored(
+    instances: Instances, graph: SceneGraph, identity: np.ndarray, part_identity: np.ndarray
+) -> dict[str, Any]:
     def halved(tensors: dict[str, Any]) -> dict[str, torch.Tensor]:
         return {name: each.to("cpu", torch.half if each.is_floating_point() else None) for name, each in tensors.items() if name != "parts"}
 

@@ -48,6 +48,9 @@ class Stage1(Schedule):
 class Stage2(Schedule):
     """Instruction tuning, over the frozen encoder and decoder."""
 
+    ideal_scenes: bool = False
+    """Learn from the truth instead of from detections. That needs no trained encoder, and makes a
+    good `--init` for a short run on detections."""
     scenes_per_step: PositiveInt = 3
     tokens_per_scene: int = Field(256, ge=160)
     """Instructions are packed behind each scene's tokens up to this length."""

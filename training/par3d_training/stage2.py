@@ -21,10 +21,12 @@ from par3d_model.network.vision import Vision
 from par3d_training.batches import each_array, stack_padded
 from par3d_training.caches import Cache
 from par3d_training.checkpoints import fingerprint
+from par3d_training.ideal_scenes import idealised
 from par3d_training.matching import Matched, match
 from par3d_training.packing import IGNORED, Packed, attention_mask, pack
 from par3d_training.recipe import Recipe, Stage2
 from par3d_training.scenepart.catalogue import VOCABULARY
+from par3d_training.scenepart.facts import scene_graph
 from par3d_training.scenepart.instructions import draw_instruction
 from par3d_training.scenepart.references import Describer
 from par3d_training.scenepart.scenes import generate
@@ -41,11 +43,13 @@ _COLUMNS = {
 
 def read_scenes(network: Vision, recipe: Recipe, stock: Stock, caches: Path, workers: int) -> Cache:
     source = f"{recipe.seed} {stock.props is None} {recipe.model.voxels} {recipe.model.decoder}"
+    is_ideal = recipe.stage2.ideal_scenes
 
     def read(network: Vision, index: int) -> dict[str, Any]:
-        return match(network, generate("train", index, stock, recipe.seed))
+        capture = generate("train", index, stock, recipe.seed)
+        return idealised(scene_graph(capture), recipe.model.decoder, index) if is_ideal else match(network, capture)
 
-    folder = caches / fingerprint([network.backbone, network.decoder], source)
+    folder = caches / fingerprint([] if is_ideal else [network.backbone, network.decoder], source)
     return Cache(folder, recipe.scenes, network, read).filled(workers)
 
 

@@ -55,7 +55,9 @@ def encode_points(
     elements, of_voxel, interest = encode(network.backbone, inputs, config.decoder, rgb is not None)
     of_point = np.append(of_voxel, np.int32(-1))[voxels.of_point]
     kept = np.flatnonzero(of_point >= 0)
-    encoding = Encoding(elements, voxels.size, kept if index is None else index[kept], of_point[kept])
+    encoding = Encoding(
+        elements, voxels.size, kept if index is None else index[kept], of_point[kept]
+    )
     if not coarse:
         return encoding, kept[:0]
     wanted = np.append(interest > _MIN_INTEREST, False)

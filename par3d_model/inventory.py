@@ -39,7 +39,8 @@ def take_inventory(network: Vision, encodings: list[Encoding], count: int) -> In
         hosts.append(np.where(own >= 0, own + first, -1))
         _paint(owner, encoding, hosts[-1])
     states, words, quality = (
-        torch.cat([getattr(each, name) for each in found]) for name in ("states", "words", "quality")
+        torch.cat([getattr(each, name) for each in found])
+        for name in ("states", "words", "quality")
     )
     sights = [each.elements.sights() for each in encodings]
     extents = Extents.of(torch.cat(sights).cpu().numpy(), np.concatenate(hosts), len(states))
@@ -65,7 +66,9 @@ def take_inventory(network: Vision, encodings: list[Encoding], count: int) -> In
 
 def pair_features(extents: Extents) -> Tensor:
     """`Instances.pairs`."""
-    return torch.from_numpy(np.concatenate([extents.leads(), extents.relations(), extents.gaps()[None]]))
+    return torch.from_numpy(
+        np.concatenate([extents.leads(), extents.relations(), extents.gaps()[None]])
+    )
 
 
 def _paint(points: np.ndarray, encoding: Encoding, elements: np.ndarray) -> None:

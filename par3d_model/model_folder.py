@@ -37,7 +37,7 @@ def find_model(name: str | Path | None) -> Path:
 
 
 def read_weights(folder: Path) -> dict[str, Tensor]:
-    weights = {}
+    weights: dict[str, Tensor] = {}
     for path in filter(Path.exists, (folder / ENCODER_WEIGHTS, folder / WEIGHTS)):
         try:
             weights |= load_file(path)
@@ -82,7 +82,9 @@ def save_model(network: Par3d, folder: Path) -> None:
     }
     with tempfile.TemporaryDirectory(dir=folder) as partial:
         Path(partial, CONFIG).write_text(network.config.model_dump_json(indent=2) + "\n")
-        encoder = {name: weights.pop(name) for name in list(weights) if name.startswith("backbone.")}
+        encoder = {
+            name: weights.pop(name) for name in list(weights) if name.startswith("backbone.")
+        }
         for file, tensors in ((ENCODER_WEIGHTS, encoder), (WEIGHTS, weights)):
             save_file(tensors, Path(partial, file))
             shutil.copymode(Path(partial, CONFIG), Path(partial, file))

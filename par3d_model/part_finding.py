@@ -35,8 +35,12 @@ def find_parts(
         host, parents = hosts[index], beliefs[:, 0]
         for level in (0, 1):
             if index and level:
-                host, parents = _with_fittings(network, encodings[0], hosts[0], sight, host, parents)
-            number, shares = _separate(encoding, level, host, beliefs[:, level].argmax(1).cpu().numpy())
+                host, parents = _with_fittings(
+                    network, encodings[0], hosts[0], sight, host, parents
+                )
+            number, shares = _separate(
+                encoding, level, host, beliefs[:, level].argmax(1).cpu().numpy()
+            )
             numbers[index][level] = np.where(number >= 0, number + sum(map(len, rows)), -1)
             extents.append(Extents.of(sight.cpu().numpy(), number, len(shares)).rows)
             rows.append(_describe(network, encoding, level, number, shares, host, parents))
@@ -44,10 +48,14 @@ def find_parts(
     host_column, names, parents, colours, quality, areas = table.split(sizes, 1)
     host_numbers = host_column[:, 0].round().long()
     places, leads = placed(own, areas.cpu().numpy(), host_numbers.cpu().numpy(), objects)
-    return Parts(host_numbers, names, parents, colours, quality, places.to(table), leads.to(table)), numbers
+    return Parts(
+        host_numbers, names, parents, colours, quality, places.to(table), leads.to(table)
+    ), numbers
 
 
-def placed(parts: Extents, areas: np.ndarray, host: np.ndarray, objects: Extents) -> tuple[Tensor, Tensor]:
+def placed(
+    parts: Extents, areas: np.ndarray, host: np.ndarray, objects: Extents
+) -> tuple[Tensor, Tensor]:
     """`Parts.places` and `Parts.leads`."""
     offsets = parts.centres - objects.centres[host]
     level = offsets[:, :2] @ (1, 1j) / objects.ahead(objects.centres[host])
@@ -56,7 +64,12 @@ def placed(parts: Extents, areas: np.ndarray, host: np.ndarray, objects: Extents
 
 
 def _with_fittings(
-    network: Vision, coarse: Encoding, coarse_hosts: np.ndarray, sight: Tensor, host: np.ndarray, parents: Tensor
+    network: Vision,
+    coarse: Encoding,
+    coarse_hosts: np.ndarray,
+    sight: Tensor,
+    host: np.ndarray,
+    parents: Tensor,
 ) -> tuple[np.ndarray, Tensor]:
     """The fine grid sees a drawer's handle, but not the drawer: ask the nearest furniture."""
     furniture, loose = np.flatnonzero(coarse_hosts >= 0), np.flatnonzero(host < 0)
@@ -74,14 +87,19 @@ def _separate(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each element's part or -1, and each part's size beside the largest like it on its host."""
     elements = encoding.elements
-    positions, votes = (each.cpu().numpy() for each in (elements.positions, elements.part_centres[:, level]))
+    positions, votes = (
+        each.cpu().numpy() for each in (elements.positions, elements.part_centres[:, level])
+    )
     members = np.flatnonzero((host >= 0) & (name > 0))
     keys = host[members] * (name.max(initial=0) + 1) + name[members]
     order = np.argsort(keys, kind="stable")
-    number, shares = np.full(len(host), -1), []  # type: np.ndarray, list[float]
+    number = np.full(len(host), -1)
+    shares: list[float] = []
     for group in np.split(members[order], np.flatnonzero(np.diff(keys[order])) + 1):
         if len(group) >= _MIN_VOXELS:
-            modes = vote_modes(positions[group], votes[group], encoding.voxel_size / float(elements.scale))
+            modes = vote_modes(
+                positions[group], votes[group], encoding.voxel_size / float(elements.scale)
+            )
             counts = np.bincount(modes)
             for mode in np.flatnonzero(counts >= _MIN_VOXELS)[: _MAX_PARTS - len(shares)]:
                 number[group[modes == mode]] = len(shares)
@@ -100,10 +118,19 @@ def _describe(
 ) -> Tensor:
     """A row for each part: its host, name, parent, colour, quality and area."""
     elements = encoding.elements
-    group, hosts, share = (torch.from_numpy(each).to(network.device) for each in (number, host, shares))
+    group, hosts, share = (
+        torch.from_numpy(each).to(network.device) for each in (number, host, shares)
+    )
     weights = (group == torch.arange(len(share), device=network.device)[:, None]).float()
     voxels = weights.sum(1)
     values = torch.cat([hosts[:, None], part_beliefs(network, elements)[:, level], parents], 1)
     colours = network.decoder.main_colour.names(weights, elements.beliefs)
-    rest = [voxels.log() / 2 - 2, share, torch.full_like(share, level), voxels * encoding.voxel_size**2]
-    return torch.cat([functional.normalize(weights, p=1, dim=1) @ values, colours, torch.stack(rest, 1)], 1)
+    rest = [
+        voxels.log() / 2 - 2,
+        share,
+        torch.full_like(share, level),
+        voxels * encoding.voxel_size**2,
+    ]
+    return torch.cat(
+        [functional.normalize(weights, p=1, dim=1) @ values, colours, torch.stack(rest, 1)], 1
+    )

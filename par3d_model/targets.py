@@ -55,7 +55,9 @@ def _chances(
     if network.reasoning is None:
         return network.object_logits(states[OBJ][None], instances)[0].sigmoid().cpu().numpy(), None
     pointing = network.point(torch.stack([states[OBJ], states.get(PART, states[OBJ])]), instances)
-    return pointing.objects[0].cpu().numpy(), pointing.parts[1].cpu().numpy() if PART in states else None
+    return pointing.objects[0].cpu().numpy(), pointing.parts[
+        1
+    ].cpu().numpy() if PART in states else None
 
 
 def _finest_encoding(network: Par3d, scene: Scene, instance: int, points: np.ndarray) -> Encoding:

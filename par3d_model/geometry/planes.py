@@ -25,7 +25,9 @@ class Plane:
         return self if self.normal @ direction >= 0 else replace(self, normal=-self.normal)
 
 
-def find_planes(xyz: np.ndarray, tolerance: float, min_share: float, trials: int = 800) -> list[Plane]:
+def find_planes(
+    xyz: np.ndarray, tolerance: float, min_share: float, trials: int = 800
+) -> list[Plane]:
     """Seeded RANSAC over finite points, largest plane first."""
     rng = np.random.default_rng(0)
     points = xyz[rng.choice(len(xyz), min(len(xyz), _SAMPLE_POINTS), replace=False)]

@@ -47,11 +47,13 @@ class Extents:
         Straight below the viewpoint there is none, so there the whole scene's direction counts.
         """
         general = self.centres[:, :2].sum(axis=0) @ (1, 1j)
-        level = sight[..., :2] @ (1, 1j) + 0.3 * np.abs(sight[..., 2]) * np.exp(1j * np.angle(general))
+        level = sight[..., :2] @ (1, 1j) + 0.3 * np.abs(sight[..., 2]) * np.exp(
+            1j * np.angle(general)
+        )
         return np.exp(1j * np.angle(level))
 
     def leads(self) -> np.ndarray:
-        """(5, K, K): how far the column's thing is ahead of the row's in each of the first ORDERS."""
+        """(5, K, K): how far the column's thing leads the row's in each of the first ORDERS."""
 
         def lead(values: np.ndarray) -> np.ndarray:
             return values - values[:, None]
@@ -83,9 +85,14 @@ class Extents:
         bottom, slack = self.low[:, 4, None], 0.015 + 0.02 * self.widths
         raised = bottom - (self.low[:, 4] + 0.3 * self.heights) + np.maximum(2 * slack - 0.03, 0)
         resting = np.minimum(raised + 0.01, self.high[:, 4] + 0.02 + 0.18 * self.widths - bottom)
-        on = np.minimum(np.minimum(inside + slack, resting) / 0.01, 8 * np.log(2 * self.widths / self.sizes[:, None] + 1e-3))
+        on = np.minimum(
+            np.minimum(inside + slack, resting) / 0.01,
+            8 * np.log(2 * self.widths / self.sizes[:, None] + 1e-3),
+        )
         reach = 0.05 + 0.4 * np.minimum(self.sizes, self.sizes[:, None])
-        beside = np.minimum(-2.5 * np.log(np.maximum(self.gaps(), 1e-3) / reach), -np.maximum(on, on.T))
+        beside = np.minimum(
+            -2.5 * np.log(np.maximum(self.gaps(), 1e-3) / reach), -np.maximum(on, on.T)
+        )
         left, _, far = self.leads()[:3]
         relations = np.stack([on, on.T, beside, -left / 2, left / 2, far / 2, -far / 2])
         return np.where(np.eye(len(on), dtype=bool), -9, relations).astype(np.float32)

@@ -25,7 +25,9 @@ class Backbone(nn.Module):
         """(V, width) for (V, in_channels) features."""
         levels, count = padded(levels), len(features)
         rows = torch.from_numpy(features).to(next(self.parameters()))
-        return self.read(functional.pad(rows, (0, 0, 0, len(levels[0].positions) - count)), levels)[:count]
+        return self.read(functional.pad(rows, (0, 0, 0, len(levels[0].positions) - count)), levels)[
+            :count
+        ]
 
     def read(self, rows: Tensor, levels: list[Level]) -> Tensor:
         """The same, for tables that are used as they are."""

@@ -25,7 +25,7 @@ class Elements:
     features: Tensor
     """(E, C) from the frozen encoder."""
     beliefs: Tensor
-    """(E, objects + levels x parts + colours) probabilities from the neck; no columns without one."""
+    """(E, objects + levels x parts + colours) probabilities, if there is a neck."""
     positions: Tensor
     """(E, 3) with z up. This and the centres are metres, divided by `scale`."""
     centres: Tensor
@@ -75,7 +75,12 @@ def encode(
     positions = torch.from_numpy(scene.voxels.centroids).to(device) / scene.scale
     if backbone.neck is None:
         kept = torch.arange(len(features), device=device)
-        beliefs, centres, cues, interest = positions[:, :0], positions[:, None], None, positions[:, :0]
+        beliefs, centres, cues, interest = (
+            positions[:, :0],
+            positions[:, None],
+            None,
+            positions[:, :0],
+        )
     else:
         labels = backbone.neck.label(features)
         is_thing = labels.objects.softmax(1)[:, 0] < _SURELY_BACKGROUND
@@ -86,7 +91,11 @@ def encode(
         colours = backbone.neck.name_colours(features[kept], rgb[kept]).softmax(1)
         beliefs = torch.cat([objects, parts.flatten(1), colours * coloured], 1)
         centres = (positions[:, None] + labels.to_centres)[kept]
-        cues = torch.cat([centres[:, 0] / _CENTRE_TOLERANCE, objects, parts[:, 0] / 2], 1).cpu().numpy()
+        cues = (
+            torch.cat([centres[:, 0] / _CENTRE_TOLERANCE, objects, parts[:, 0] / 2], 1)
+            .cpu()
+            .numpy()
+        )
 
     index = kept.cpu().numpy()
     renumbered = np.full(len(features) + 1, len(index), np.int32)
@@ -113,6 +122,14 @@ def encode(
     features, beliefs, positions, centres = columns
     centres, scale = centres.unflatten(1, (-1, 3)), positions.new_tensor(scene.scale)
     elements = Elements(
-        features, beliefs, positions, centres[:, 0], centres[:, 1:], volumes, superpoint, viewpoint, scale
+        features,
+        beliefs,
+        positions,
+        centres[:, 0],
+        centres[:, 1:],
+        volumes,
+        superpoint,
+        viewpoint,
+        scale,
     )
     return elements, of_voxel, interest.sum(1).cpu().numpy()

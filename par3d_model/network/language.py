@@ -127,7 +127,7 @@ class LanguageModel(nn.Module):
         ids = nn.utils.rnn.pad_sequence(prompts, True, -1, "left")
         seen = nn.functional.pad(ids >= 0, (cache.get_seq_length(), 0), value=True)
         ended = torch.zeros(len(commands), dtype=torch.bool, device=device)
-        steps = []
+        steps: list[tuple[Tensor, Tensor, Tensor]] = []
         while not ended.all() and len(steps) <= _MAX_REPLY_TOKENS:
             positions = seen.cumsum(1)[:, -ids.shape[1] :] - 1
             states = self.states(self.embed(ids.clamp(min=0)), seen, positions, cache)[:, -1]
@@ -135,7 +135,9 @@ class LanguageModel(nn.Module):
             steps.append((states.float(), best, chances))
             ids, ended = best[:, None], ended | (best == self.end_id)
             seen = nn.functional.pad(seen, (0, 1), value=True)
-        return list(map(self._generated, *(torch.stack(each, 1) for each in zip(*steps, strict=True))))
+        return list(
+            map(self._generated, *(torch.stack(each, 1) for each in zip(*steps, strict=True)))
+        )
 
     def _generated(self, states: Tensor, tokens: Tensor, chances: Tensor) -> Generated:
         """From each step's state, and the token that it gave."""

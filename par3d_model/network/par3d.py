@@ -44,7 +44,9 @@ class Par3d(Vision):
         llm_width = self.language.width
         self.reasoning = Reasoning(llm_width, vocabulary) if config.part_instances else None
         summary = None if self.reasoning is None else self.reasoning.summary_width
-        self.grounding = Grounding(llm_width, width, len(words), self.backbone.width + self.beliefs, summary)
+        self.grounding = Grounding(
+            llm_width, width, len(words), self.backbone.width + self.beliefs, summary
+        )
 
     def own_weights(self) -> dict[str, Tensor]:
         """Everything but the base LLM, which is stored by name."""

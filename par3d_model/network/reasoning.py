@@ -73,11 +73,14 @@ class Reasoning(nn.Module):
     def forward(self, states: Tensor, instances: Instances, prior: Tensor) -> Pointing:
         """`prior` is (Q, K) logits that an object could be meant at all."""
         description = 2 * self.head(self.hidden(states))
-        gates = dict(zip(self.sizes, description.sigmoid().split([*self.sizes.values()], -1), strict=True))
+        gates = dict(
+            zip(self.sizes, description.sigmoid().split([*self.sizes.values()], -1), strict=True)
+        )
         classes, _, colours = instances.words.split(self.word_sizes, -1)
         colours = torch.cat([colours, 1 - colours.sum(-1, keepdim=True)], -1)
         kin, anchors = (
-            self._fit(0, gates[f"{role}classes"], classes) * self._fit(1, gates[f"{role}colours"], colours)
+            self._fit(0, gates[f"{role}classes"], classes)
+            * self._fit(1, gates[f"{role}colours"], colours)
             for role in ("", "anchor_")
         )
         kin = kin * (prior + 4).sigmoid()
@@ -95,22 +98,34 @@ class Reasoning(nn.Module):
         on = related[..., :1, :]
         outranked.append((1 - on) * _any(rivals * on[..., 0, :], torch.ones_like(gaps)))
         distances = functional.normalize(anchors**2, p=1, dim=-1) @ gaps[..., 0, :, :].clamp(min=0)
-        closer = (distances[..., None] - distances[..., None, :]) / (0.02 + 0.1 * distances[..., None])
+        closer = (distances[..., None] - distances[..., None, :]) / (
+            0.02 + 0.1 * distances[..., None]
+        )
         closer = closer * anchored
-        outranked += [(_ahead(way) @ rivals[..., None] ** 2).mT.clamp(max=1) for way in (closer, -closer)]
+        outranked += [
+            (_ahead(way) @ rivals[..., None] ** 2).mT.clamp(max=1) for way in (closer, -closer)
+        ]
         objects = kin * _passes(gates["orders"], torch.cat(outranked, -2))
 
         parts = instances.parts
         cues = [parts.quality, parts.names, 4 * parts.names.amax(-1, keepdim=True) - 3]
         valid = (4 * self.part_validity(torch.cat(cues, -1)) + 2).sigmoid().mT
-        named = self._fit(2, gates["parts"], parts.names) * self._fit(3, gates["parents"], parts.parents) * valid
+        named = (
+            self._fit(2, gates["parts"], parts.names)
+            * self._fit(3, gates["parents"], parts.parents)
+            * valid
+        )
         chosen = named * _passes(gates["part_orders"], _outranked(named.detach(), parts.leads))
-        return Pointing(description, objects, chosen, self._fit(2, gates["anchor_parts"], parts.names) * valid)
+        return Pointing(
+            description, objects, chosen, self._fit(2, gates["anchor_parts"], parts.names) * valid
+        )
 
     def _fit(self, kind: int, wanted: Tensor, chances: Tensor) -> Tensor:
         """The calibrated chance that each thing is one of the wanted words."""
         slope, shift = 4 * self.calibration[kind]
-        return ((wanted @ chances.mT).logit(_TINY) * (1.5 + slope).abs() + shift).sigmoid() * (chances.sum(-1) > 0)[..., None, :]
+        return ((wanted @ chances.mT).logit(_TINY) * (1.5 + slope).abs() + shift).sigmoid() * (
+            chances.sum(-1) > 0
+        )[..., None, :]
 
     @torch.no_grad()
     def summary(self, pointing: Pointing, instances: Instances) -> Tensor:
@@ -149,7 +164,7 @@ def _ahead(leads: Tensor) -> Tensor:
 
 
 def _any(chances: Tensor, pairs: Tensor) -> Tensor:
-    """(Q, M, K): whether each thing is so paired with any of the (Q, K) chosen, for (M, K, K) pairs."""
+    """(Q, M, K): whether each thing has any of the (Q, K) chosen in its (M, K, K) pairs."""
     sure = (4 * chances - 1.5).clamp(0, 1)
     return torch.einsum("...qj,...mkj->...qmk", sure, pairs).clamp(max=1)
 

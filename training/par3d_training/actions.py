@@ -43,13 +43,18 @@ def dataset(args: Namespace) -> None:
     options = dict(zip(("train", "validation", "test"), args.scenes or (), strict=False))
     options |= {} if args.instructions is None else {"instructions": args.instructions}
     options |= {"seed": args.seed, "props": bool(load_props(args.props)), "rewriter": args.rewrite}
-    manifest, rewriter = validated(Manifest, options, "the options"), args.rewrite and Rewriter(args.rewrite)
+    manifest, rewriter = (
+        validated(Manifest, options, "the options"),
+        args.rewrite and Rewriter(args.rewrite),
+    )
     write_dataset(args.out, manifest, Stock(args.props), args.splits, args.workers or 1, rewriter)
     figures = statistics(args.out)
     print(*(f"{name:24}{value}" for name, value in figures.items()), json.dumps(figures), sep="\n")
 
 
-def _samples(args: Namespace, split: Split, limit: int | None = None) -> tuple[Iterator[Sample], int]:
+def _samples(
+    args: Namespace, split: Split, limit: int | None = None
+) -> tuple[Iterator[Sample], int]:
     manifest = read_manifest(args.dataset) if args.dataset else Manifest()
     count = min(getattr(manifest, split), limit or getattr(manifest, split))
     if not count:
@@ -88,13 +93,22 @@ def calibrate(args: Namespace) -> None:
     config = perceiver.network.config
     # Every grasp is then refused as unsure, which gives its confidence without planning it.
     perceiver.network.config = config.model_copy(update={"min_grasp_confidence": 2})
-    floor, table = confidence_floor(run_benchmark(perceiver, *_samples(args, "validation"), set(ROBOT)))
+    floor, table = confidence_floor(
+        run_benchmark(perceiver, *_samples(args, "validation"), set(ROBOT))
+    )
+    calibrated = config.model_copy(update={"min_grasp_confidence": floor})
     with whole_or_absent(find_model(args.model) / CONFIG) as file:
-        file.write(f"{config.model_copy(update={'min_grasp_confidence': floor}).model_dump_json(indent=2)}\n".encode())
+        file.write(f"{calibrated.model_dump_json(indent=2)}\n".encode())
     print(table, json.dumps({"min_grasp_confidence": floor}), sep="\n")
 
 
 def evaluate(args: Namespace) -> None:
     perceiver = Perceiver.load(args.model, device=args.device)
     scenes = args.commands and -(-args.commands // sum(SEG.values()))
-    print(report(run_benchmark(perceiver, *_samples(args, args.split, scenes), {*SEG, *QA, *ROBOT}, args.worst)))
+    print(
+        report(
+            run_benchmark(
+                perceiver, *_samples(args, args.split, scenes), {*SEG, *QA, *ROBOT}, args.worst
+            )
+        )
+    )

@@ -23,7 +23,12 @@ def batch_clouds(
     levels = padded(join_pyramids([levels for levels, _ in clouds], config))
     idle = len(levels[0].positions) - sum(len(levels[0].cells) for levels, _ in clouds)
     rows = {
-        name: np.concatenate([*(each[name] for _, each in clouds), np.zeros_like(first, shape=(idle, *first.shape[1:]))])
+        name: np.concatenate(
+            [
+                *(each[name] for _, each in clouds),
+                np.zeros_like(first, shape=(idle, *first.shape[1:])),
+            ]
+        )
         for name, first in clouds[0][1].items()
     }
     tables = [vars(level) | {"cells": None} for level in levels]
@@ -44,14 +49,18 @@ def each_array(tree: Any, change: Any) -> Any:
 
 
 def join_pyramids(pyramids: list[list[Level]], config: EncoderConfig) -> list[Level]:
-    starts = np.cumsum([[0] * len(pyramids[0]), *([len(level.cells) for level in each] for each in pyramids)], 0)
+    starts = np.cumsum(
+        [[0] * len(pyramids[0]), *([len(level.cells) for level in each] for each in pyramids)], 0
+    )
 
     def joined(tables: list[Any], stage: int) -> np.ndarray:
         """Tables of a stage's voxels, in which a cloud's own count marks an empty place."""
         edges = starts[:, stage].astype(np.int32)
         return np.concatenate(
             [
-                np.where(table == end - start, edges[-1], table + start).astype(np.int32, copy=False)
+                np.where(table == end - start, edges[-1], table + start).astype(
+                    np.int32, copy=False
+                )
                 for table, start, end in zip(tables, edges, edges[1:], strict=False)
             ]
         )
@@ -70,7 +79,9 @@ def join_pyramids(pyramids: list[list[Level]], config: EncoderConfig) -> list[Le
         size = config.enc_patch_size[stage]
         for curve in range(len(same[0].patches)):
             # A cloud that is smaller than a patch repeats itself, which barely changes attention.
-            patches = [np.resize(each.patches[curve], (len(each.patches[curve]), size)) for each in same]
+            patches = [
+                np.resize(each.patches[curve], (len(each.patches[curve]), size)) for each in same
+            ]
             firsts = np.cumsum([0, *(each.size for each in patches)])
             level.patches.append(joined(patches, stage))
             slots = [each.slots[curve] + first for each, first in zip(same, firsts, strict=False)]

@@ -31,10 +31,14 @@ class Cache:
 
     def filled(self, workers: int) -> Cache:
         """Make what is missing. Several workers do that on the CPU, one on the network's device."""
-        missing = [index for index in range(self.count) if not (self.folder / f"{index}.pt").exists()]
+        missing = [
+            index for index in range(self.count) if not (self.folder / f"{index}.pt").exists()
+        ]
         maker = replace(self, network=copy.deepcopy(self.network).cpu()) if workers > 1 else self
         jobs: Any = missing
-        loader = DataLoader(jobs, None, num_workers=workers * (workers > 1), collate_fn=maker._store)
+        loader = DataLoader(
+            jobs, None, num_workers=workers * (workers > 1), collate_fn=maker._store
+        )
         for _ in tqdm(loader, "scenes", mininterval=5, disable=not missing):
             pass
         return self

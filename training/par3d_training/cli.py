@@ -34,26 +34,52 @@ def _parser() -> argparse.ArgumentParser:
     for command in (dataset, sheet, train, calibrate, evaluate):
         command.add_argument("--props", type=Path, help="a folder of .glb meshes for clutter")
     for command in (train, export, calibrate, evaluate):
-        command.add_argument("--device", help="cpu, cuda or cuda:N; by default a GPU if there is one")
+        command.add_argument(
+            "--device", help="cpu, cuda or cuda:N; by default a GPU if there is one"
+        )
     for command in (sheet, calibrate, evaluate):
-        command.add_argument("--dataset", type=Path, help="by default, its scenes are generated afresh")
-    for command, what in ((dataset, "folder"), (sheet, ".png file"), (export, "model folder"), (sample, "file")):
+        command.add_argument(
+            "--dataset", type=Path, help="by default, its scenes are generated afresh"
+        )
+    for command, what in (
+        (dataset, "folder"),
+        (sheet, ".png file"),
+        (export, "model folder"),
+        (sample, "file"),
+    ):
         command.add_argument("--out", type=Path, required=True, help=f"the {what} to write")
     for command in (dataset, sample):
         command.add_argument("--seed", type=_count, default=0)
     for command in (sheet, evaluate):
         command.add_argument("--split", choices=("validation", "test"), default="test")
-    dataset.add_argument("--splits", nargs="+", choices=("test", "validation", "train"), default=("test", "validation", "train"))
-    dataset.add_argument("--scenes", type=_count, nargs=3, metavar=("TRAIN", "VALIDATION", "TEST"), help="by default 660 40 100")
+    dataset.add_argument(
+        "--splits",
+        nargs="+",
+        choices=("test", "validation", "train"),
+        default=("test", "validation", "train"),
+    )
+    dataset.add_argument(
+        "--scenes",
+        type=_count,
+        nargs=3,
+        metavar=("TRAIN", "VALIDATION", "TEST"),
+        help="by default 660 40 100",
+    )
     dataset.add_argument("--instructions", type=_count, help="for training; by default 200000")
-    dataset.add_argument("--rewrite", metavar="LLM", help="a chat model's folder or hub id, to reword some")
+    dataset.add_argument(
+        "--rewrite", metavar="LLM", help="a chat model's folder or hub id, to reword some"
+    )
     dataset.add_argument("--workers", type=_count, default=os.cpu_count(), help="processes")
     train.add_argument("--stages", type=int, nargs="+", choices=(0, 1, 2), default=(0, 1, 2))
     train.add_argument("--workers", type=_count, default=1, help="processes that draw scenes")
     calibrate.add_argument("--model", type=Path, required=True, help="the model folder to change")
     evaluate.add_argument("--model", help="a model folder; by default the bundled model")
-    evaluate.add_argument("--commands", type=_count, help="stop after the scene that brings this many Seg commands")
-    evaluate.add_argument("--worst", type=Path, default=Path("out/worst.png"), help="the picture of the worst cases")
+    evaluate.add_argument(
+        "--commands", type=_count, help="stop after the scene that brings this many Seg commands"
+    )
+    evaluate.add_argument(
+        "--worst", type=Path, default=Path("out/worst.png"), help="the picture of the worst cases"
+    )
     return parser
 
 

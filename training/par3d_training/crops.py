@@ -40,7 +40,10 @@ def grid_labels(labels: Labels, coarse: bool) -> Labels:
     detailed = own & ~labels.is_fitting if coarse else own | labels.is_fitting
     unsure = (labels.detail == UNKNOWN) & (labels.category > 1) & ~own & (not coarse)
     return labels._replace(
-        **{name: getattr(labels, name) * own for name in ("instance", "category", "part", "part_instance")},
+        **{
+            name: getattr(labels, name) * own
+            for name in ("instance", "category", "part", "part_instance")
+        },
         detail=np.where(unsure, UNKNOWN, labels.detail * detailed),
         detail_instance=labels.detail_instance * detailed,
         colour=np.where(own | detailed, labels.colour, UNKNOWN),
@@ -52,9 +55,14 @@ def is_of_interest(labels: Labels) -> np.ndarray:
     return (labels.instance > 0) & (labels.large == 0) | labels.is_fitting
 
 
-def draw_crops(rng: Generator, stock: Stock, config: VoxelConfig, tabletop_share: float = 0.72) -> list[Crop]:
+def draw_crops(
+    rng: Generator, stock: Stock, config: VoxelConfig, tabletop_share: float = 0.72
+) -> list[Crop]:
     """The crops of one new layout."""
-    kind, count = rng.random(), int(rng.integers(4, 15) if rng.random() < 0.92 else rng.integers(1, 3))
+    kind, count = (
+        rng.random(),
+        int(rng.integers(4, 15) if rng.random() < 0.92 else rng.integers(1, 3)),
+    )
     if kind < tabletop_share:
         captures = [(scenes.tabletop(rng, stock, count, None), False)]
     elif kind < tabletop_share + 0.08:
@@ -64,7 +72,9 @@ def draw_crops(rng: Generator, stock: Stock, config: VoxelConfig, tabletop_share
         stage = Stage(layout)
         captures = [(scenes.room_view(rng, layout, stage, 2, 0.13), True) for _ in range(3)]
         captures += [(_close_up(rng, layout, stage), False) for _ in range(4)]
-    crops = (_crop(rng, capture, coarse, config) for capture, coarse in captures if len(capture.xyz))
+    crops = (
+        _crop(rng, capture, coarse, config) for capture, coarse in captures if len(capture.xyz)
+    )
     return [crop for crop in crops if crop.voxels >= _FEWEST_VOXELS]
 
 
@@ -90,7 +100,9 @@ def _crop(rng: Generator, capture: Capture, coarse: bool, config: VoxelConfig) -
     size = config.size * config.scale(coarse) * 2 ** rng.choice([0, 0.5, 1], p=(0.87, 0.1, 0.03))
     voxels = voxelize(capture.xyz, size)
     labels = capture.labels
-    wanted = voxels.any_point((labels.instance > 0 if coarse else is_of_interest(labels))[capture.piece])
+    wanted = voxels.any_point(
+        (labels.instance > 0 if coarse else is_of_interest(labels))[capture.piece]
+    )
     keep = np.full(len(voxels), coarse and rng.random() < 0.45)
     if wanted.any():
         cells = (voxels.cells - voxels.cells[wanted].min(axis=0)) // _MARGIN_VOXELS + 6

@@ -27,7 +27,9 @@ def idealised(graph: SceneGraph, decoder: DecoderConfig, seed: int) -> dict[str,
     hosted = [(row, part) for row, fact in enumerate(facts) for part in fact.parts]
 
     def beliefs(names: list[str | None], among: tuple[str, ...]) -> torch.Tensor:
-        truth = np.array([[name == each for each in among] for name in names]).reshape(-1, len(among))
+        truth = np.array([[name == each for each in among] for name in names]).reshape(
+            -1, len(among)
+        )
         logits = rng.normal(0, 1.5, truth.shape) + truth * rng.uniform(7, 12, (len(truth), 1))
         return torch.from_numpy(logits).float().softmax(1)
 
@@ -35,16 +37,26 @@ def idealised(graph: SceneGraph, decoder: DecoderConfig, seed: int) -> dict[str,
     parts = Extents(graph.parts.rows[[part.number for _, part in hosted]])
     classes = beliefs([fact.category for fact in facts], OBJECTS)
     colours = beliefs([fact.colour for fact in facts], COLOURS) * graph.coloured
-    shown = torch.tensor([[bool(fact.named((name,))) for name in PARTS] for fact in facts]).reshape(-1, len(PARTS))
+    shown = torch.tensor([[bool(fact.named((name,))) for name in PARTS] for fact in facts]).reshape(
+        -1, len(PARTS)
+    )
     squares = objects.centres**2 + (objects.high - objects.low)[:, [0, 1, 4]] ** 2 / 12
     moments = np.column_stack([objects.sizes**2 / _VOXEL_AREA + 1, objects.centres, squares])
     areas = parts.sizes**2 / 4
-    quality = np.column_stack([np.log(areas / _VOXEL_AREA + 4) / 2 - 2, np.ones_like(areas), [part.is_fine for _, part in hosted]])
+    quality = np.column_stack(
+        [
+            np.log(areas / _VOXEL_AREA + 4) / 2 - 2,
+            np.ones_like(areas),
+            [part.is_fine for _, part in hosted],
+        ]
+    )
     host = np.array([row for row, _ in hosted], np.int64)
     instances = Instances(
         torch.zeros(len(facts), decoder.width),
         torch.cat([classes, shown, colours], 1),
-        layout_features(torch.from_numpy(moments).float(), classes, colours, torch.full((len(facts),), 0.8)),
+        layout_features(
+            torch.from_numpy(moments).float(), classes, colours, torch.full((len(facts),), 0.8)
+        ),
         torch.zeros(decoder.layers, len(facts), 2 * decoder.width),
         pair_features(objects),
         Parts(

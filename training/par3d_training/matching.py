@@ -59,7 +59,9 @@ def match(network: Vision, capture: Capture) -> dict[str, Any]:
     inventory = take_inventory(network, encode_cloud(network, cloud), len(capture.xyz))
     instances, labels, graph = inventory.instances, capture.labels, scene_graph(capture)
     shared = _shared(inventory.owner, len(instances), capture.instance)
-    overlap = shared / (shared.sum(1, keepdims=True) + np.bincount(capture.instance) - shared + 1e-9)
+    overlap = shared / (
+        shared.sum(1, keepdims=True) + np.bincount(capture.instance) - shared + 1e-9
+    )
     identity = np.full(len(instances), -1)
     for fact in graph.facts if len(instances) else []:
         row = overlap[:, fact.instance].argmax()
@@ -67,9 +69,15 @@ def match(network: Vision, capture: Capture) -> dict[str, Any]:
             identity[row] = fact.instance
 
     hosts, names = instances.parts.host.cpu().numpy(), instances.parts.names.argmax(1).cpu().numpy()
-    truth = {part.number: (fact.instance, PARTS.index(part.name)) for fact in graph.facts for part in fact.parts}
+    truth = {
+        part.number: (fact.instance, PARTS.index(part.name))
+        for fact in graph.facts
+        for part in fact.parts
+    }
     part_identity = np.full(len(hosts), -1)
-    for found, true in zip(inventory.part_of_point, (labels.part_instance, labels.detail_instance), strict=True):
+    for found, true in zip(
+        inventory.part_of_point, (labels.part_instance, labels.detail_instance), strict=True
+    ):
         shared = _shared(found, len(hosts), true[capture.piece])
         shares = shared / np.maximum(shared.sum(1, keepdims=True), 1)
         for row, number in np.argwhere(shares > _PART_SHARE).tolist():
@@ -82,7 +90,11 @@ def stored(
     instances: Instances, graph: SceneGraph, identity: np.ndarray, part_identity: np.ndarray
 ) -> dict[str, Any]:
     def halved(tensors: dict[str, Any]) -> dict[str, torch.Tensor]:
-        return {name: each.to("cpu", torch.half if each.is_floating_point() else None) for name, each in tensors.items() if name != "parts"}
+        return {
+            name: each.to("cpu", torch.half if each.is_floating_point() else None)
+            for name, each in tensors.items()
+            if name != "parts"
+        }
 
     return {
         "instances": halved(vars(instances)),

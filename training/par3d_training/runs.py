@@ -33,7 +33,13 @@ class Run:
 
     def train(self, stage: int, props: Path | None, workers: int) -> None:
         schedule = (self.recipe.stage0, self.recipe.stage1, self.recipe.stage2)[stage]
-        train(self.task(stage, props, workers), schedule, self.folder / f"stage{stage}", self.recipe.seed, workers)
+        train(
+            self.task(stage, props, workers),
+            schedule,
+            self.folder / f"stage{stage}",
+            self.recipe.seed,
+            workers,
+        )
 
     def task(self, stage: int, props: Path | None, workers: int) -> Task:
         """Stages 0 and 1 load no LLM."""
@@ -62,7 +68,11 @@ class Run:
             source = find_model(None if self.init == "bundled" else self.init)
             modules = tuple(f"{name}." for name, _ in network.named_children())
             weights = read_weights(source)
-            set_weights(network, {name: weights[name] for name in weights if name.startswith(modules)}, source)
+            set_weights(
+                network,
+                {name: weights[name] for name in weights if name.startswith(modules)},
+                source,
+            )
         for stage in range(stages):
             path = self.folder / f"stage{stage}" / CHECKPOINT
             if path.exists():

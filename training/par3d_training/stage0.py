@@ -49,7 +49,8 @@ def _sample(recipe: Recipe, stock: Stock, step: int) -> dict[str, Any]:
 
 
 def _fresh(recipe: Recipe, stock: Stock, index: int) -> list[Crop]:
-    rng, crops = scene_rng("stage0", index, recipe.seed), []
+    rng = scene_rng("stage0", index, recipe.seed)
+    crops: list[Crop] = []
     while sum(crop.voxels for crop in crops) < recipe.stage0.voxels_per_step / recipe.stage0.reuse:
         crops += draw_crops(rng, stock, recipe.model.voxels)
     return crops
@@ -77,7 +78,9 @@ def _label(
     for column in (labels.instance, labels.part_instance, labels.detail_instance):
         group = column[piece]
         count = np.bincount(group)
-        offsets = (group_mean(voxels.centroids, group, len(count))[group] - voxels.centroids) / scene.scale
+        offsets = (
+            group_mean(voxels.centroids, group, len(count))[group] - voxels.centroids
+        ) / scene.scale
         to_centres.append(offsets)
         # A knife matters about as much as a box that has ten times its voxels.
         weight = np.clip((400 / np.maximum(count, 1)) ** 0.55, 0.25, 2.2)
@@ -109,7 +112,10 @@ def _losses(backbone: Backbone, batch: dict[str, Any]) -> dict[str, Tensor]:
     weights = (rows["weights"].float() / rows["weights"][:, 0].float().sum()).T
 
     def entropy(logits: Tensor, target: Tensor, weight: Tensor) -> Tensor:
-        return functional.cross_entropy(logits, target, ignore_index=UNKNOWN, reduction="none") @ weight
+        return (
+            functional.cross_entropy(logits, target, ignore_index=UNKNOWN, reduction="none")
+            @ weight
+        )
 
     misses = (labels.to_centres - rows["to_centres"]).square().sum(2).add(1e-6).sqrt()
     surprise = functional.binary_cross_entropy_with_logits(

@@ -34,15 +34,19 @@ _MAIN_COLOUR_SHARE = 0.55
 @dataclass(frozen=True)
 class EncodedCrop:
     elements: Elements
-    labels: Labels
-    """Of tensors, with a row for each element."""
+    labels: Any
+    """`Labels` of tensors, with a row for each element."""
 
 
 def task(network: Vision, recipe: Recipe, stock: Stock, caches: Path, workers: int) -> Task:
     frozen = fingerprint([network.backbone])
-    source = f"{frozen} {recipe.seed} {stock.props is None} {recipe.model.voxels} {recipe.model.decoder}"
+    source = (
+        f"{frozen} {recipe.seed} {stock.props is None} {recipe.model.voxels} {recipe.model.decoder}"
+    )
     folder = caches / fingerprint([], source)
-    layouts = Cache(folder, recipe.stage1.layouts, network, partial(_encode_layout, recipe, stock)).filled(workers)
+    layouts = Cache(
+        folder, recipe.stage1.layouts, network, partial(_encode_layout, recipe, stock)
+    ).filled(workers)
 
     def sample(step: int) -> dict[str, Any]:
         epoch, place = divmod(step, len(layouts))
@@ -63,13 +67,13 @@ def task(network: Vision, recipe: Recipe, stock: Stock, caches: Path, workers: i
 
 
 def _encode_layout(recipe: Recipe, stock: Stock, network: Vision, index: int) -> dict[str, Any]:
-    """Furniture is the rarer lesson, so of a room only the coarse crops are kept."""
-    rng, encoded = scene_rng("stage1", index, recipe.seed), []  # type: Any, list[dict[str, Any]]
-    while not encoded:
+    """Furniture is the rarer lesson, so of a room mostly the coarse crops are kept."""
+    rng = scene_rng("stage1", index, recipe.seed)
+    while True:
         crops = draw_crops(rng, stock, recipe.model.voxels, tabletop_share=0.55)
         chosen = [crop for crop in crops if crop.coarse][:2] if rng.random() < 0.8 else []
-        encoded = [each for crop in chosen or crops[-2:] if (each := _encode(network, crop))]
-    return {"crops": encoded}
+        if encoded := [each for crop in chosen or crops[-2:] if (each := _encode(network, crop))]:
+            return {"crops": encoded}
 
 
 def _encode(network: Vision, crop: Crop) -> dict[str, Any] | None:
@@ -94,17 +98,19 @@ def _commonest(elements: Elements, labels: Tensor) -> Tensor:
 def _colour_loss(decoder: QueryDecoder, crop: EncodedCrop) -> Tensor:
     """Of each object and each part that has one main colour."""
     labels, beliefs = crop.labels, crop.elements.beliefs
-    groups: Any = (labels.instance, labels.part_instance, labels.detail_instance)
+    groups = (labels.instance, labels.part_instance, labels.detail_instance)
     weights = torch.cat([(each == each.unique()[:, None]) & (each > 0) for each in groups]).float()
     paints = functional.one_hot(labels.colour - UNKNOWN, decoder.main_colour.colours + 1)[:, 1:]
     share, colours = (functional.normalize(weights, p=1, dim=1) @ paints.float()).max(1)
-    each = functional.cross_entropy(decoder.main_colour(weights, beliefs), colours, reduction="none")
+    each = functional.cross_entropy(
+        decoder.main_colour(weights, beliefs), colours, reduction="none"
+    )
     return each @ ((share >= _MAIN_COLOUR_SHARE) / 20)
 
 
 def _losses(decoder: QueryDecoder, stage: Stage1, crop: EncodedCrop) -> dict[str, Tensor]:
     elements, labels = crop.elements, crop.labels
-    owner: Any = labels.instance
+    owner = labels.instance
     queries = decoder(elements)
     # Every query learns the object that it lies on; duplicates are suppressed at inference.
     instance = _commonest(elements, owner)
@@ -117,7 +123,12 @@ def _losses(decoder: QueryDecoder, stage: Stage1, crop: EncodedCrop) -> dict[str
     on_things = torch.nonzero(instance)[:, 0]
     subset = torch.randperm(len(owner), device=instance.device)[:_MASK_ELEMENTS]
     shared = {"viewpoint": elements.viewpoint, "scale": elements.scale}
-    some = Elements(**{name: shared[name] if name in shared else each[subset] for name, each in vars(elements).items()})
+    some = Elements(
+        **{
+            name: shared[name] if name in shared else each[subset]
+            for name, each in vars(elements).items()
+        }
+    )
     logits = decoder.masks(queries, on_things, some)
     targets = instance[on_things, None] == owner[subset]
     overlap = ((logits > 0) & targets).sum(1) / ((logits > 0) | targets).sum(1).clamp(min=1)

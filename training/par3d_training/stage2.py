@@ -37,7 +37,9 @@ from par3d_training.trainer import Task
 _STATE_DROPOUT = 0.5  # or the LLM memorises scenes by their decoder states
 _COLUMNS = {
     key: column
-    for column, key in enumerate((slot, word) for slot, words in slots(VOCABULARY).items() for word in words)
+    for column, key in enumerate(
+        (slot, word) for slot, words in slots(VOCABULARY).items() for word in words
+    )
 }
 
 
@@ -47,7 +49,11 @@ def read_scenes(network: Vision, recipe: Recipe, stock: Stock, caches: Path, wor
 
     def read(network: Vision, index: int) -> dict[str, Any]:
         capture = generate("train", index, stock, recipe.seed)
-        return idealised(scene_graph(capture), recipe.model.decoder, index) if is_ideal else match(network, capture)
+        return (
+            idealised(scene_graph(capture), recipe.model.decoder, index)
+            if is_ideal
+            else match(network, capture)
+        )
 
     folder = caches / fingerprint([] if is_ideal else [network.backbone, network.decoder], source)
     return Cache(folder, recipe.scenes, network, read).filled(workers)
@@ -64,12 +70,18 @@ def task(network: Par3d, recipe: Recipe, scenes: Cache) -> Task:
         return Matched.from_stored(scenes[index])
 
     def sample(step: int) -> dict[str, Any]:
-        rng, rows = Random(f"{recipe.seed} {step}"), []  # type: Random, list[dict[str, Any]]
+        rng = Random(f"{recipe.seed} {step}")
+        rows: list[dict[str, Any]] = []
         while len(rows) < stage.scenes_per_step:
             scene = matched(rng.randrange(len(scenes)))
             if len(scene.graph.facts) > 2 or rng.random() < 0.3:  # a bare scene teaches little
                 draw = partial(draw_instruction, Describer(rng, scene.graph, Speaker(rng, unknown)))
-                rows.append(_row(scene, pack(network.language, len(scene.instances), draw, stage.tokens_per_scene)))
+                rows.append(
+                    _row(
+                        scene,
+                        pack(network.language, len(scene.instances), draw, stage.tokens_per_scene),
+                    )
+                )
         return stack_padded(rows)
 
     parameters = {
@@ -78,7 +90,9 @@ def task(network: Par3d, recipe: Recipe, scenes: Cache) -> Task:
         if parameter.requires_grad and not name.startswith("backbone.")
     }
     frozen = fingerprint([network.backbone, network.decoder])
-    return Task(parameters, sample, partial(_losses, network, stage), network.device.type == "cuda", frozen)
+    return Task(
+        parameters, sample, partial(_losses, network, stage), network.device.type == "cuda", frozen
+    )
 
 
 def _row(scene: Matched, packed: Packed) -> dict[str, Any]:
@@ -86,11 +100,20 @@ def _row(scene: Matched, packed: Packed) -> dict[str, Any]:
     asked = packed.instructions
     meanings = np.zeros((len(asked), len(_COLUMNS)), bool)
     for row, each in enumerate(asked):
-        meanings[row, [_COLUMNS[slot, word] for slot, words in (each.meaning or {}).items() for word in words]] = True
+        meanings[
+            row,
+            [
+                _COLUMNS[slot, word]
+                for slot, words in (each.meaning or {}).items()
+                for word in words
+            ],
+        ] = True
 
     def among(numbers: np.ndarray, wanted: list[tuple[int, ...]]) -> Tensor:
         values = numbers.tolist()
-        return torch.tensor([[value in each for value in values] for each in map(set, wanted)], dtype=torch.bool)
+        return torch.tensor(
+            [[value in each for value in values] for each in map(set, wanted)], dtype=torch.bool
+        )
 
     return {
         "instances": vars(scene.instances) | {"parts": vars(scene.instances.parts)},
@@ -104,41 +127,72 @@ def _row(scene: Matched, packed: Packed) -> dict[str, Any]:
 def _losses(network: Par3d, stage: Stage2, batch: dict[str, Any]) -> dict[str, Tensor]:
     assert network.reasoning is not None
     language, device = network.language, network.device
-    batch = each_array(batch, lambda each: each.to(device, torch.float32 if each.is_floating_point() else None, True))
-    sequence, instances = batch["sequence"], Instances(**batch["instances"] | {"parts": Parts(**batch["instances"]["parts"])})
+    batch = each_array(
+        batch,
+        lambda each: each.to(device, torch.float32 if each.is_floating_point() else None, True),
+    )
+    sequence, instances = (
+        batch["sequence"],
+        Instances(**batch["instances"] | {"parts": Parts(**batch["instances"]["parts"])}),
+    )
     instances = replace(instances, states=functional.dropout(instances.states, _STATE_DROPOUT))
     embeddings, count = language.embed(sequence["ids"]), len(instances)
     is_object = instances.words.any(-1, keepdim=True)
     tokens = network.scene_tokens(instances).to(embeddings)
     embeddings[:, 1 : 1 + count] = torch.where(is_object, tokens, embeddings[:, 1 : 1 + count])
     with fast_precision(device):
-        states = language.states(embeddings, attention_mask(sequence["owners"]).to(embeddings), sequence["positions"]).float()
+        states = language.states(
+            embeddings, attention_mask(sequence["owners"]).to(embeddings), sequence["positions"]
+        ).float()
 
     # Each instruction points three times: where its command ends, at [OBJ] and at [PART].
     places = sequence["places"].flatten(1)
     rows, used = torch.arange(len(places), device=device)[:, None], (places > 0)[..., None]
     pointing = network.point(states[rows, places], instances)
-    meanings, objects, parts = (batch[name].repeat_interleave(3, 1).float() for name in ("meanings", "objects", "parts"))
+    meanings, objects, parts = (
+        batch[name].repeat_interleave(3, 1).float() for name in ("meanings", "objects", "parts")
+    )
     on_described = objects.gather(2, instances.parts.host[:, None].expand_as(parts))
     asked = (sequence["places"][..., 0] > 0).sum()
 
     def surprise(chances: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
-        each = functional.binary_cross_entropy(chances.clamp(0, 1) * 0.998 + 1e-4, targets, reduction="none")
+        each = functional.binary_cross_entropy(
+            chances.clamp(0, 1) * 0.998 + 1e-4, targets, reduction="none"
+        )
         return (each * weights).sum() / (2 * asked)
 
     losses = {
-        "meanings": (functional.binary_cross_entropy_with_logits(pointing.description, meanings, reduction="none") * used).sum() / (2 * asked),
+        "meanings": (
+            functional.binary_cross_entropy_with_logits(
+                pointing.description, meanings, reduction="none"
+            )
+            * used
+        ).sum()
+        / (2 * asked),
         "objects": surprise(pointing.objects, objects, used),
         "parts": surprise(pointing.parts, parts, used * on_described),
     }
     summaries = network.reasoning.summary(pointing, instances)[:, ::3]
     row, place = torch.nonzero(sequence["labels"] != IGNORED).T
-    informed = network.grounding.informed(states[row, place], summaries[row, sequence["owners"][row, place] - 1])
+    informed = network.grounding.informed(
+        states[row, place], summaries[row, sequence["owners"][row, place] - 1]
+    )
     with fast_precision(device):
         # A few fixed row counts, since a CPU compiles a kernel for each.
-        logits = language.logits(functional.pad(informed, (0, 0, 0, -len(row) % 16)).to(embeddings))[: len(row)]
+        logits = language.logits(
+            functional.pad(informed, (0, 0, 0, -len(row) % 16)).to(embeddings)
+        )[: len(row)]
     labels = sequence["labels"][row, place]
     losses["text"] = functional.cross_entropy(logits, labels, reduction="sum") / asked
-    total = losses["text"] + stage.meaning_weight * losses["meanings"] + stage.mask_weight * (losses["objects"] + losses["parts"])
+    total = (
+        losses["text"]
+        + stage.meaning_weight * losses["meanings"]
+        + stage.mask_weight * (losses["objects"] + losses["parts"])
+    )
     misread = (((pointing.description > 0) != meanings).any(-1) & used[..., 0])[:, ::3]
-    return {"loss": total, **losses, "wrong_tokens": (logits.argmax(1) != labels).sum() / asked, "misread": misread.sum() / asked}
+    return {
+        "loss": total,
+        **losses,
+        "wrong_tokens": (logits.argmax(1) != labels).sum() / asked,
+        "misread": misread.sum() / asked,
+    }

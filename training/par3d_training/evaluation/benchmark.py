@@ -19,7 +19,11 @@ _WORST = 12
 
 
 def run_benchmark(
-    perceiver: Perceiver, samples: Iterable[Sample], count: int, kinds: set[str], picture: Path | None = None
+    perceiver: Perceiver,
+    samples: Iterable[Sample],
+    count: int,
+    kinds: set[str],
+    picture: Path | None = None,
 ) -> list[Verdict]:
     """`picture` shows the worst Seg cases, truth beside result: the largest targets that were
     most wrong, at most one from a scene."""
@@ -31,22 +35,42 @@ def run_benchmark(
         seg = [each for each in found if each.item.kind in SEG and each.variant == "plain"]
         if picture and seg:
             lowest = min(each.iou for each in seg)
-            size, verdict = max(((_size(sample, each), each) for each in seg if each.iou == lowest), key=lambda pair: pair[0])
-            worst = heapq.nsmallest(_WORST, [*worst, (lowest - size * 1e-9, len(verdicts), sample, verdict)])
+            size, verdict = max(
+                ((_size(sample, each), each) for each in seg if each.iou == lowest),
+                key=lambda pair: pair[0],
+            )
+            worst = heapq.nsmallest(
+                _WORST, [*worst, (lowest - size * 1e-9, len(verdicts), sample, verdict)]
+            )
     if picture:
-        write_sheet(picture, [each for _, _, sample, verdict in worst for each in _tiles(perceiver, sample, verdict)])
+        write_sheet(
+            picture,
+            [
+                each
+                for _, _, sample, verdict in worst
+                for each in _tiles(perceiver, sample, verdict)
+            ],
+        )
     return verdicts
 
 
 def _size(sample: Sample, verdict: Verdict) -> int:
     instruction = verdict.item.instruction
-    return int((true_pieces(sample.capture, instruction) > instruction.reply.names_part)[sample.capture.piece].sum())
+    return int(
+        (true_pieces(sample.capture, instruction) > instruction.reply.names_part)[
+            sample.capture.piece
+        ].sum()
+    )
 
 
 def _tiles(perceiver: Perceiver, sample: Sample, verdict: Verdict) -> list[Image.Image]:
     capture, instruction = sample.capture, verdict.item.instruction
     result = perceiver.ask(observe(perceiver, capture), instruction.command)
     return [
-        tile(capture, true_pieces(capture, instruction)[capture.piece], f"Truth: {instruction.command}"),
+        tile(
+            capture,
+            true_pieces(capture, instruction)[capture.piece],
+            f"Truth: {instruction.command}",
+        ),
         tile(capture, result.labels, f"Result, IoU {verdict.iou:.2f}: {result.text}"),
     ]

@@ -14,7 +14,9 @@ def confidence_floor(verdicts: list[Verdict]) -> tuple[float, str]:
     """The lowest floor that keeps mistakes tolerable, and a table of the trade-off."""
     ready = [each for each in verdicts if each.confidence > 0]
     confidences = np.array([each.confidence for each in ready])
-    is_right = np.array([each.item.kind == "grasp" and each.iou > _RIGHT_IOU for each in ready], bool)
+    is_right = np.array(
+        [each.item.kind == "grasp" and each.iou > _RIGHT_IOU for each in ready], bool
+    )
     wanted = sum(each.item.kind == "grasp" for each in verdicts)
     lines, floors = ["floor  wanted grasps let through  mistakes among those let through"], []
     for floor in (0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.99):

@@ -45,7 +45,9 @@ def observe(perceiver: Perceiver, capture: Capture) -> Scene:
 def blanked(perceiver: Perceiver, scene: Scene) -> Scene:
     """As many scene tokens, and all that the heads read of them, set to zero."""
     instances = scene.instances
-    tensors = each_array({name: each for name, each in vars(instances).items() if name != "parts"}, torch.zeros_like)
+    tensors = each_array(
+        {name: each for name, each in vars(instances).items() if name != "parts"}, torch.zeros_like
+    )
     parts = replace(instances.parts, **each_array(vars(instances.parts), torch.zeros_like))
     tokens = torch.zeros_like(perceiver.network.scene_tokens(instances))
     inventory = replace(scene.inventory, instances=replace(instances, parts=parts, **tensors))
@@ -55,24 +57,43 @@ def blanked(perceiver: Perceiver, scene: Scene) -> Scene:
 def judge_scene(perceiver: Perceiver, sample: Sample, kinds: set[str]) -> Iterator[Verdict]:
     scene = observe(perceiver, sample.capture)
     categories = {fact.instance: fact.category for fact in sample.graph.facts}
-    for variant, seen, tests in (("plain", scene, {*SEG, *QA, *ROBOT}), ("reworded", scene, {*SEG}), ("blind", blanked(perceiver, scene), {*QA})):
+    for variant, seen, tests in (
+        ("plain", scene, {*SEG, *QA, *ROBOT}),
+        ("reworded", scene, {*SEG}),
+        ("blind", blanked(perceiver, scene), {*QA}),
+    ):
         items = [item for item in sample.items if item.kind in tests & kinds]
         for start in range(0, len(items), _AT_ONCE):
             batch = items[start : start + _AT_ONCE]
-            commands = [item.reworded if variant == "reworded" else item.instruction.command for item in batch]
+            commands = [
+                item.reworded if variant == "reworded" else item.instruction.command
+                for item in batch
+            ]
             for item, result in zip(batch, perceiver.ask_all(seen, commands), strict=True):
                 category = categories.get(next(iter(item.instruction.targets), 0), "")
                 is_ready = result.status.name in ("OK", "UNSURE", "TOO_SPARSE", "NO_GRASP")
                 confidence = result.targets[0].confidence if is_ready else 0.0
                 iou, on_target = _compare(sample.capture, item.instruction, result)
-                yield Verdict(item, category, variant, result.text, result.found, confidence, iou, bool(result.grasps), on_target)
+                yield Verdict(
+                    item,
+                    category,
+                    variant,
+                    result.text,
+                    result.found,
+                    confidence,
+                    iou,
+                    bool(result.grasps),
+                    on_target,
+                )
 
 
 def true_pieces(capture: Capture, instruction: Instruction) -> np.ndarray:
     """(P,) 1 on the pieces of the targets, and 2 on those of their parts."""
     labels = capture.labels
     whole = np.isin(labels.instance, instruction.targets)
-    parts = np.isin(labels.part_instance, instruction.parts) | np.isin(labels.detail_instance, instruction.parts)
+    parts = np.isin(labels.part_instance, instruction.parts) | np.isin(
+        labels.detail_instance, instruction.parts
+    )
     return whole.astype(np.uint8) + (whole & parts)
 
 
@@ -84,9 +105,15 @@ def _compare(capture: Capture, instruction: Instruction, result: Result) -> tupl
     predicted = capture.piece[result.part_mask if names_part else result.object_mask]
     if instruction.reply.intent is Intent.GRASP_ANY:  # whichever of them the model chose
         chosen = capture.labels.instance[predicted]
-        instruction = replace(instruction, targets=(max(instruction.targets, key=lambda each: (chosen == each).sum()),))
+        instruction = replace(
+            instruction,
+            targets=(max(instruction.targets, key=lambda each: (chosen == each).sum()),),
+        )
     truth = true_pieces(capture, instruction) > names_part
-    shared, size = truth[predicted].sum(), np.bincount(capture.piece, minlength=len(truth))[truth].sum()
+    shared, size = (
+        truth[predicted].sum(),
+        np.bincount(capture.piece, minlength=len(truth))[truth].sum(),
+    )
     on_target = False
     for best in result.grasps[:1]:
         local = np.abs((capture.xyz[truth[capture.piece]] - best.pose[:3, 3]) @ best.pose[:3, :3])

@@ -13,8 +13,19 @@ from par3d_training.evaluation.text_metrics import normalised, text_scores
 from par3d_training.scenepart.examiner import QA, SEG
 
 MUST_NOT_GRASP = ("absent", "ambiguous", "not asked")
-_GRANULARITIES = {"object": ["object"], "coarse": ["coarse part"], "fine": ["fine part"], "all": list(SEG)}
-_TEXT_COLUMNS = {"cider": "C", "bleu4": "B-4", "meteor": "M", "rouge_l": "R-L", "right_answer": "EM"}
+_GRANULARITIES = {
+    "object": ["object"],
+    "coarse": ["coarse part"],
+    "fine": ["fine part"],
+    "all": list(SEG),
+}
+_TEXT_COLUMNS = {
+    "cider": "C",
+    "bleu4": "B-4",
+    "meteor": "M",
+    "rouge_l": "R-L",
+    "right_answer": "EM",
+}
 _MEANINGS = {
     "part_miou": "mIoU of coarse and fine parts together",
     "reworded_miou": "mIoU of the same Seg commands in held-out phrasings",
@@ -51,18 +62,29 @@ def figures(verdicts: list[Verdict]) -> dict[str, float]:
         found[f"{name}_acc"] = _percent(each.iou > 0.5 for each in _of(verdicts, kinds))
     asked = _of(verdicts, QA)
     answers = [each.item.instruction.reply.answer for each in asked]
-    found |= {name: round(100 * float(score), 1) for name, score in text_scores([each.text for each in asked], answers).items()}
-    commonest = {
-        kind: Counter(each.item.instruction.reply.answer for each in _of(asked, [kind])).most_common(1)[0][0] for kind in QA
+    found |= {
+        name: round(100 * float(score), 1)
+        for name, score in text_scores([each.text for each in asked], answers).items()
     }
-    reworded, wanted = _percent(each.iou for each in _of(verdicts, SEG, "reworded")), _of(verdicts, ["grasp"])
+    commonest = {
+        kind: Counter(
+            each.item.instruction.reply.answer for each in _of(asked, [kind])
+        ).most_common(1)[0][0]
+        for kind in QA
+    }
+    reworded, wanted = (
+        _percent(each.iou for each in _of(verdicts, SEG, "reworded")),
+        _of(verdicts, ["grasp"]),
+    )
     return found | {
         "right_answer": _percent(map(_is_exact, asked)),
         "part_miou": _percent(each.iou for each in _of(verdicts, ["coarse part", "fine part"])),
         "reworded_miou": reworded,
         "held_out_loss": round(found["all_miou"] - reworded, 1),
         "blind_answer": _percent(map(_is_exact, _of(verdicts, QA, "blind"))),
-        "guessed_answer": _percent(answer == commonest[each.item.kind] for each, answer in zip(asked, answers, strict=True)),
+        "guessed_answer": _percent(
+            answer == commonest[each.item.kind] for each, answer in zip(asked, answers, strict=True)
+        ),
         "false_grasp": _percent(each.grasped for each in _of(verdicts, MUST_NOT_GRASP)),
         "refused_absent": _percent(not each.found for each in _of(verdicts, ["absent"])),
         "refused_ambiguous": _percent(not each.grasped for each in _of(verdicts, ["ambiguous"])),
@@ -73,14 +95,20 @@ def figures(verdicts: list[Verdict]) -> dict[str, float]:
 
 
 def report(verdicts: list[Verdict]) -> str:
-    """Scores by category and question type, the paper's Table 2, the rest, then one line of JSON."""
+    """Scores by category and question type, the paper's Table 2, the rest, and a line of JSON."""
     found, seg = figures(verdicts), _of(verdicts, SEG)
     lines = [f"{'mIoU by category':20}" + "".join(f"{kind:>13}" for kind in (*SEG, "commands"))]
     for category in sorted({each.category for each in seg}):
         own = [each for each in seg if each.category == category]
         cells = "".join(f"{_percent(each.iou for each in _of(own, [kind])):13.1f}" for kind in SEG)
         lines.append(f"{category:20}{cells}{len(own):13}".replace("  nan", "    -"))
-    lines += ["", *(f"{kind:24}{_percent(map(_is_exact, _of(verdicts, [kind]))):5.1f} exact match" for kind in QA)]
+    lines += [
+        "",
+        *(
+            f"{kind:24}{_percent(map(_is_exact, _of(verdicts, [kind]))):5.1f} exact match"
+            for kind in QA
+        ),
+    ]
     columns = [f"{name}_{measure}" for name in _GRANULARITIES for measure in ("miou", "acc")]
     lines += [
         "",
@@ -91,4 +119,9 @@ def report(verdicts: list[Verdict]) -> str:
         "",
         *(f"{name:18} {found[name]:5.1f}  {meaning}" for name, meaning in _MEANINGS.items()),
     ]
-    return "\n".join([*lines, json.dumps({name: None if np.isnan(value) else value for name, value in found.items()})])
+    return "\n".join(
+        [
+            *lines,
+            json.dumps({name: None if np.isnan(value) else value for name, value in found.items()}),
+        ]
+    )

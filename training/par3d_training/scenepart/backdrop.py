@@ -26,7 +26,9 @@ def shell(rng: Generator, half: np.ndarray, decorated: bool = True) -> list[Thin
             pieces = moved(_fixture(rng, tall), rotation, spot)
             fixtures.append(Thing("background", pieces, draw_finish(rng, "white", 0.5)))
     if rng.random() < 0.35:
-        rug = block(*rng.uniform(0.8, 2.5, 2), 0.002).moved(offset=(*rng.normal(0, 0.6, 2), 0))
+        rug = block(rng.uniform(0.8, 2.5), rng.uniform(0.8, 2.5), 0.002).moved(
+            offset=(*rng.normal(0, 0.6, 2), 0)
+        )
         fixtures.append(Thing("background", [rug], draw_finish(rng, "any", 0.6)))
     return [
         Thing("background", floor, backdrop_finish(rng, "wood")),
@@ -47,7 +49,11 @@ def _fixture(rng: Generator, tall: float) -> list[Piece]:
         along = np.linspace(-x, x, 50)
         folds = np.stack([along, 0.02 * np.sin(along * rng.uniform(20, 50))], 1)
         drop = tall - pick(rng, 0.3, low)
-        return [sweep(folds, 0.003, drop, squareness=9).moved(turn("x", np.pi / 2), (0, 0, tall - 0.2 - drop / 2))]
+        return [
+            sweep(folds, 0.003, drop, squareness=9).moved(
+                turn("x", np.pi / 2), (0, 0, tall - 0.2 - drop / 2)
+            )
+        ]
     if style < 0.85:
         return [slab((at, at + 0.03), (-0.02, 0), (0.15, 0.75)) for at in np.arange(-x, x, 0.05)]
     return [slab((at, at + 0.08), (-0.012, 0), (low, low + 0.08)) for at in (0, 0.1)]
@@ -55,6 +61,11 @@ def _fixture(rng: Generator, tall: float) -> list[Piece]:
 
 def sheet(rng: Generator, spot: np.ndarray) -> Thing:
     """Paper, a mat or a cloth, lying on a table."""
-    piece = block(*rng.uniform(0.18, 0.45, 2), 0.0006, paint=pick(rng, "main", "paper", "wood"))
+    piece = block(
+        rng.uniform(0.18, 0.45),
+        rng.uniform(0.18, 0.45),
+        0.0006,
+        paint=pick(rng, "main", "paper", "wood"),
+    )
     piece = piece.moved(turn("z", rng.uniform(0, 3)), spot)
     return Thing("background", [piece], draw_finish(rng, "any", 0.4))

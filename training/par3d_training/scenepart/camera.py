@@ -9,8 +9,8 @@ from embreex import mesh_construction, rtcore_scene
 from numpy.random import Generator
 from scipy import ndimage
 
-from par3d_training.scenepart.placement import Thing
 from par3d_training.scenepart.paint import albedo
+from par3d_training.scenepart.placement import Thing
 
 
 @dataclass(frozen=True)

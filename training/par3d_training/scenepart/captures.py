@@ -77,7 +77,9 @@ class Stage:
     def __init__(self, layout: Layout) -> None:
         self.renderer, self.labels = Renderer(layout.things + layout.backdrop), _label(layout)
 
-    def photograph(self, rng: Generator, cameras: list[Camera], sensor: Sensor | None = None) -> Capture:
+    def photograph(
+        self, rng: Generator, cameras: list[Camera], sensor: Sensor | None = None
+    ) -> Capture:
         """Fuse what the cameras measure, with errors in their calibration and in gravity."""
         points, colours, pieces = [], [], []
         for index, camera in enumerate(cameras):
@@ -97,12 +99,21 @@ class Stage:
         rows = np.concatenate(pieces) + 1
         rows[rows >= len(self.labels.instance)] = 0
         rgb, is_true = _colour_mode(rng, np.concatenate(colours))
-        labels = self.labels if is_true else self.labels._replace(colour=self.labels.colour * 0 + UNKNOWN)
+        labels = (
+            self.labels
+            if is_true
+            else self.labels._replace(colour=self.labels.colour * 0 + UNKNOWN)
+        )
         return Capture(xyz, rgb, frame @ cameras[0].position + shift, rows.astype(np.int16), labels)
 
 
 def _label(layout: Layout) -> Labels:
-    rows, numbers = [(0,) * 8 + (UNKNOWN,)], {}  # type: list[tuple[int, ...]], dict[object, int]
+    rows: list[tuple[int, ...]] = [(0,) * 8 + (UNKNOWN,)]
+    numbers: dict[object, int] = {}
+
+    def number(*key: object) -> int:
+        return numbers.setdefault(key, len(numbers) + 1)
+
     for instance, thing in enumerate(layout.things, 1):
         head = instance, OBJECTS.index(thing.category), thing.large, thing.support + 1
         for piece in thing.pieces:
@@ -112,8 +123,8 @@ def _label(layout: Layout) -> Labels:
                 parts = (
                     PARTS.index(piece.part),
                     PARTS.index(piece.detail or "none"),
-                    numbers.setdefault(whole, len(numbers) + 1),
-                    piece.detail and numbers.setdefault((whole, piece.detail, piece.item), len(numbers) + 1) or 0,
+                    number(whole),
+                    number(whole, piece.detail, piece.item) if piece.detail else 0,
                 )
             rows.append((*head, *parts, COLOURS.index(thing.finish.colours[piece.paint])))
     return Labels(*np.array(rows, np.int16).T)

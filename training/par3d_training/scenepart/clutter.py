@@ -27,7 +27,12 @@ from par3d_training.scenepart.props import laid_flat, resized
 def _heap(rng: Generator, size: float) -> list[Piece]:
     """Lumps stuck together: a toy, a cloth or a bag."""
     return [
-        lump(rng, size * rng.uniform(0.25, 1), rng.uniform(1.5, 6), pick(rng, "main", "main", "accent")).moved(
+        lump(
+            rng,
+            size * rng.uniform(0.25, 1),
+            rng.uniform(1.5, 6),
+            pick(rng, "main", "main", "accent"),
+        ).moved(
             turn("z", rng.uniform(0, 6.3)) @ turn("x", pick(rng, 0, rng.uniform(0, 3))),
             rng.uniform(-0.8, 0.8, 3) * (1.3, 0.7, 0.8) * size,
         )
@@ -78,7 +83,9 @@ def large_clutter(rng: Generator, props: list[Piece]) -> list[Piece]:
         for side in (-1, 1):
             foot = (side * 0.12, rng.normal(0, 0.12), 0.03)
             pieces.append(rod((side * 0.09, 0, 0.9), foot, 0.085, paint="accent", taper=0.6))
-            pieces.append(rod((side * 0.23, 0, 1.42), (side * 0.3, rng.normal(0, 0.2), 0.85), 0.045))
+            pieces.append(
+                rod((side * 0.23, 0, 1.42), (side * 0.3, rng.normal(0, 0.2), 0.85), 0.045)
+            )
         return pieces
     tip = np.array([0, -rng.uniform(0.3, 0.6), rng.uniform(0.3, 0.7)])
     return [cylinder(0.09, 0, 0.15), *moved(_arm(rng, -tip + (0, 0, 0.15)), offset=tip)]
@@ -99,7 +106,9 @@ def reaching(rng: Generator) -> list[Piece]:
         wide, long, gap = rng.uniform(0.04, 0.1), rng.uniform(0.045, 0.09), rng.uniform(0, 0.04)
         pieces = [pad((-wide, wide), (-0.03, 0.03), (long, long + rng.uniform(0.05, 0.1)))]
         for span in ((gap, gap + 0.015), (-gap - 0.015, -gap)):
-            pieces.append(slab(span, (-0.01, 0.01), (0, long + 0.01), paint=pick(rng, "dark", "metal")))
+            pieces.append(
+                slab(span, (-0.01, 0.01), (0, long + 0.01), paint=pick(rng, "dark", "metal"))
+            )
         pieces += moved(_arm(rng, np.array([0, 0.5, 0.1])), offset=(0, 0, long + 0.05))
         return moved(pieces, turn("x", -rng.uniform(0, 1.1)))
     curl, spread = rng.uniform(0, 0.05), rng.uniform(1, 1.7)
@@ -109,6 +118,10 @@ def reaching(rng: Generator) -> list[Piece]:
         rod((0.035, 0.15, 0.03), (0.085, 0.08, 0.015), 0.011, paint="wood"),
     ]
     for x in np.linspace(-0.03, 0.03, 4):
-        knuckles = [(x, 0.09, 0.037), (x * spread, 0.04, 0.04), (x * spread, curl, 0.04 - curl * 0.7)]
+        knuckles = [
+            (x, 0.09, 0.037),
+            (x * spread, 0.04, 0.04),
+            (x * spread, curl, 0.04 - curl * 0.7),
+        ]
         pieces += [rod(start, end, 0.009, paint="wood") for start, end in pairwise(knuckles)]
     return moved(pieces, turn("x", rng.uniform(0, 0.7)) @ turn("y", rng.normal(0, 0.5)))

@@ -20,8 +20,17 @@ from par3d_training.scenepart.part_references import (
 from par3d_training.scenepart.references import Describer, Reference, UnclearError
 from par3d_training.scenepart.speaker import indefinite
 
-_OPENED_BY = {"bottle": "cap", "carton": "cap", "jar": "lid", "pot": "lid", "kettle": "lid", "teapot": "lid"}
-_WITH_FRONTS = tuple(name for name, kind in CATEGORIES.items() if kind.large and "handle" in kind.details)
+_OPENED_BY = {
+    "bottle": "cap",
+    "carton": "cap",
+    "jar": "lid",
+    "pot": "lid",
+    "kettle": "lid",
+    "teapot": "lid",
+}
+_WITH_FRONTS = tuple(
+    name for name, kind in CATEGORIES.items() if kind.large and "handle" in kind.details
+)
 _WITH_HANDLES = tuple(name for name, kind in CATEGORIES.items() if "handle" in kind.parts)
 _WITH_USES = tuple(name for name, kind in CATEGORIES.items() if kind.uses)
 
@@ -53,7 +62,11 @@ def _as_held(host: Reference) -> PartReference | None:
 
 
 def grasp(describer: Describer) -> Instruction:
-    (host, part), takes_any, speaker = _mention(describer, 0.55), describer.chance(0.1), describer.speaker
+    (host, part), takes_any, speaker = (
+        _mention(describer, 0.55),
+        describer.chance(0.1),
+        describer.speaker,
+    )
     thing = speaker.the(host.phrase)
     if takes_any:
         thing = indefinite(host.phrase) if speaker.chance(0.7) else f"any {host.phrase}"
@@ -64,13 +77,16 @@ def grasp(describer: Describer) -> Instruction:
             raise UnclearError
         command = speaker.say(wording.INSTEAD, command=command, other=f"the {other.phrase}")
     intent = Intent.GRASP_ANY if takes_any else Intent.GRASP
-    return grounded(speaker.politely(command), intent, host, part or _as_held(host), single=not takes_any)
+    return grounded(
+        speaker.politely(command), intent, host, part or _as_held(host), single=not takes_any
+    )
 
 
 def grasp_avoiding(describer: Describer) -> Instruction:
     (host, part), speaker = _mention(describer, 1), describer.speaker
     assert part is not None
-    command = f"{speaker.say(wording.GRASP, speaker.the(host.phrase))} {speaker.say(wording.AVOIDING, part.phrase)}"
+    command = speaker.say(wording.GRASP, speaker.the(host.phrase))
+    command += " " + speaker.say(wording.AVOIDING, part.phrase)
     return grounded(speaker.politely(command), Intent.GRASP, host, part, avoids=True)
 
 
@@ -80,8 +96,18 @@ def show(describer: Describer) -> Instruction:
         command = speaker.say(wording.SHOW, _named(describer, indefinite(host.phrase), part))
         return grounded(speaker.politely(command), Intent.SHOW, host, part, single=False)
     if describer.chance(0.14):  # an unknown verb may mean anything, so the thing is only shown
-        verb = " ".join([speaker.unknown_noun(), *speaker.rng.choices(("out", "where", "me", "for"), k=speaker.chance(0.3))])
-        return grounded(speaker.politely(f"{verb} {_named(describer, speaker.the(host.phrase), part)}"), Intent.SHOW, host, part)
+        verb = " ".join(
+            [
+                speaker.unknown_noun(),
+                *speaker.rng.choices(("out", "where", "me", "for"), k=speaker.chance(0.3)),
+            ]
+        )
+        return grounded(
+            speaker.politely(f"{verb} {_named(describer, speaker.the(host.phrase), part)}"),
+            Intent.SHOW,
+            host,
+            part,
+        )
     return showing(describer, host, part)
 
 
@@ -101,12 +127,20 @@ def several(describer: Describer, subject: Fact | None = None) -> Instruction:
         part = part_word(describer, host, describer.rng.choice(own), many=True)
         things = f"the {part.phrase} of {things}"
     if grasps:
-        return grounded(describer.speaker.say(wording.GRASP, things), Intent.GRASP, host, part or _as_held(host))
-    return grounded(describer.speaker.say(wording.SHOW, things), Intent.SHOW, host, part, single=False)
+        return grounded(
+            describer.speaker.say(wording.GRASP, things), Intent.GRASP, host, part or _as_held(host)
+        )
+    return grounded(
+        describer.speaker.say(wording.SHOW, things), Intent.SHOW, host, part, single=False
+    )
 
 
 def part_alone(describer: Describer) -> Instruction:
-    name, host, speaker = describer.rng.choice(words.ALONE), describer.everything(), describer.speaker
+    name, host, speaker = (
+        describer.rng.choice(words.ALONE),
+        describer.everything(),
+        describer.speaker,
+    )
     owners = [fact for fact in describer.facts if fact.named((name,))]
     part, many = labelled(host, name, (name,)), False
     if owners and describer.chance(0.8):
@@ -118,7 +152,9 @@ def part_alone(describer: Describer) -> Instruction:
             part = this_part(describer, subject, host, describer.rng.choice(subject.named((name,))))
         many = any(word.endswith("s") for word in part.phrase.split())
     elif name == "drawer" and describer.chance(0.5):
-        part = labelled(host, speaker.rng.choice(("drawer handle", "drawer handles")), FITTINGS[:2], ("drawer",))
+        part = labelled(
+            host, speaker.rng.choice(("drawer handle", "drawer handles")), FITTINGS[:2], ("drawer",)
+        )
         many = part.phrase.endswith("s")
     if describer.chance(0.35):
         return grounded(speaker.say(wording.GRASP, f"the {part.phrase}"), Intent.GRASP, host, part)
@@ -129,11 +165,18 @@ def part_alone(describer: Describer) -> Instruction:
 def open_it(describer: Describer) -> Instruction:
     subject, speaker = describer.subject((*_OPENED_BY, *_WITH_FRONTS)), describer.speaker
     host = describer.known(subject)
-    thing, part = speaker.the(host.phrase), labelled(host, "", (_OPENED_BY.get(subject.category, "handle"),))
+    thing, part = (
+        speaker.the(host.phrase),
+        labelled(host, "", (_OPENED_BY.get(subject.category, "handle"),)),
+    )
     pulls = [each for each in subject.named(FITTINGS[:2]) if each.parent_name in ("drawer", "door")]
     if pulls and describer.chance(0.7):
         pull = describer.rng.choice(pulls)
-        host = describer.everything() if pull.parent_name == "drawer" and describer.chance(0.5) else host
+        host = (
+            describer.everything()
+            if pull.parent_name == "drawer" and describer.chance(0.5)
+            else host
+        )
         part = on_front(describer, subject, host, pull, alone=True)
         thing = speaker.part_of(part.phrase, thing) if host.phrase else f"the {part.phrase}"
     elif describer.chance(0.15):
@@ -158,28 +201,55 @@ def by_function(describer: Describer, subject: Fact | None = None) -> Instructio
 
 def by_use(describer: Describer, subject: Fact | None = None) -> Instruction:
     """ "Something to drink from"."""
-    grasps, subject = subject is None and describer.chance(0.5), subject or describer.subject(_WITH_USES)
+    grasps, subject = (
+        subject is None and describer.chance(0.5),
+        subject or describer.subject(_WITH_USES),
+    )
     if not (uses := CATEGORIES[subject.category].uses):
         raise UnclearError
     use, say = describer.rng.choice(uses), describer.speaker.say
     host = describer.of_classes("", family(subject.category))
     if grasps:
-        return grounded(say(wording.GRASP, say(wording.FOR_USE, use)), Intent.GRASP_ANY, host, _as_held(host), single=False)
-    command = say(wording.SHOW, say(wording.FOR_USE, use)) if describer.speaker.chance(0.6) else say(wording.ASK_FOR_USE, use)
+        return grounded(
+            say(wording.GRASP, say(wording.FOR_USE, use)),
+            Intent.GRASP_ANY,
+            host,
+            _as_held(host),
+            single=False,
+        )
+    command = (
+        say(wording.SHOW, say(wording.FOR_USE, use))
+        if describer.speaker.chance(0.6)
+        else say(wording.ASK_FOR_USE, use)
+    )
     return grounded(command, Intent.SHOW, host, single=False)
 
 
 def not_a_request(describer: Describer) -> Instruction:
-    (host, part), style, speaker = _mention(describer, 0.3), describer.rng.random(), describer.speaker
+    (host, part), style, speaker = (
+        _mention(describer, 0.3),
+        describer.rng.random(),
+        describer.speaker,
+    )
     thing = speaker.the(host.phrase)
     if style < 0.58:
-        action = speaker.say(wording.OPEN, thing) if style < 0.05 else _grasp_words(describer, thing, part)
-        command = speaker.say(wording.FORBID if style < 0.42 else wording.WONDER, action.rstrip("?"))
+        action = (
+            speaker.say(wording.OPEN, thing)
+            if style < 0.05
+            else _grasp_words(describer, thing, part)
+        )
+        command = speaker.say(
+            wording.FORBID if style < 0.42 else wording.WONDER, action.rstrip("?")
+        )
     elif style < 0.83:
-        command = speaker.politely(speaker.say(wording.OTHER_ACTIONS, _named(describer, thing, part)))
+        command = speaker.politely(
+            speaker.say(wording.OTHER_ACTIONS, _named(describer, thing, part))
+        )
     elif style < 0.88:
         other = describer.noun(describer.subject()).phrase
-        command = speaker.say(wording.GRASP, f"{thing} {speaker.rng.choice(('and', 'or'))} the {other}")
+        command = speaker.say(
+            wording.GRASP, f"{thing} {speaker.rng.choice(('and', 'or'))} the {other}"
+        )
     else:
         command = speaker.say(wording.CHATTER)
     return answered(command, wording.DECLINE)
@@ -190,6 +260,8 @@ def unnamed(describer: Describer) -> Instruction:
     speaker = describer.speaker
     thing = speaker.say(wording.VAGUE_THINGS)
     if describer.chance(0.75):
-        thing = speaker.say(wording.NOT_THAT, speaker.the(describer.known(describer.subject()).phrase))
+        thing = speaker.say(
+            wording.NOT_THAT, speaker.the(describer.known(describer.subject()).phrase)
+        )
     command = speaker.politely(speaker.say(wording.GRASP, thing))
     return grounded(command, Intent.GRASP, describer.of_classes("", ()))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 
 import numpy as np
@@ -93,7 +94,9 @@ def domed_lid(rng: Generator, radius: float, height: float, knob: float = 0.85) 
     return pieces
 
 
-def legs(rng: Generator, x: float, y: float, tall: float, paint: str, thickest: float) -> list[Piece]:
+def legs(
+    rng: Generator, x: float, y: float, tall: float, paint: str, thickest: float
+) -> list[Piece]:
     """Four legs under the corners (±x, ±y), perhaps splayed, tapered and braced."""
     radius, sides = rng.uniform(0.01, thickest), pick(rng, 4, 8)
     splay, taper = pick(rng, 0, rng.uniform(0, 0.16) * tall), pick(rng, 1, rng.uniform(0.5, 1))
@@ -164,7 +167,7 @@ class Fronts:
         wide = x[1] - x[0]
         spots = (0.22, 0.78) if wide > 0.65 and self.rng.random() < 0.4 else (0.5,)
         pieces = []
-        for low, high in zip(edges[:-1], edges[1:], strict=True):
+        for low, high in itertools.pairwise(edges):
             height, front = low + (high - low) * self.pull_height, self._panel(x, (low, high))
             for item, spot in enumerate(spots):
                 pull = self.pull(x[0] + wide * spot, height, wide * 0.7 / len(spots), False)
@@ -182,7 +185,7 @@ class Fronts:
         edges, level = np.linspace(*x, count + 1), self.rng.random() < across
         height = float(np.clip(1.1, z[0] + 0.13, z[1] - 0.13))
         hinged_left, pieces = bool(count > 1 or self.rng.integers(2)), []
-        for left, right in zip(edges[:-1], edges[1:], strict=True):
+        for left, right in itertools.pairwise(edges):
             front = self._panel((left, right), z)
             if level:
                 pull = self.pull((left + right) / 2, z[1] - 0.06, (right - left) * 0.8, False)

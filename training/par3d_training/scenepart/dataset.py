@@ -72,7 +72,9 @@ def make_sample(manifest: Manifest, stock: Stock, split: Split, index: int) -> S
         if split == "train":
             describer = Describer(rng, graph, Speaker(rng))
             share = len(range(index, manifest.instructions, manifest.train))
-            return Sample(capture, graph, [Item("train", draw_instruction(describer)) for _ in range(share)])
+            return Sample(
+                capture, graph, [Item("train", draw_instruction(describer)) for _ in range(share)]
+            )
         if len(graph.facts) >= _FEWEST_OBJECTS[index % 2]:
             with suppress(UnclearError):
                 return Sample(capture, graph, Examiner(rng, graph, ()).items())
@@ -92,13 +94,22 @@ def write_dataset(
         with whole_or_absent(folder / MANIFEST) as file:
             file.write(manifest.model_dump_json(indent=2).encode())
     elif read_manifest(folder) != manifest:
-        raise ConfigError(f"{folder} was begun with other options; see its {MANIFEST}. Give the same, or another folder.")
+        raise ConfigError(
+            f"{folder} was begun with other options; see its {MANIFEST}. "
+            "Give the same, or another folder."
+        )
     scenes = [(split, index) for split in splits for index in range(getattr(manifest, split))]
     missing = [each for each in scenes if not _path(folder, *each).exists()]
     with Pool(workers) as pool:
         made = pool.imap_unordered(partial(_write_points, folder, manifest, stock), missing)
-        for split, index, graph, items in tqdm(made, "scenes", len(scenes), initial=len(scenes) - len(missing), mininterval=5):
-            _write_words(_path(folder, split, index), graph, rewrite(items) if rewrite and split == "train" else items)
+        for split, index, graph, items in tqdm(
+            made, "scenes", len(scenes), initial=len(scenes) - len(missing), mininterval=5
+        ):
+            _write_words(
+                _path(folder, split, index),
+                graph,
+                rewrite(items) if rewrite and split == "train" else items,
+            )
 
 
 def _path(folder: Path, split: Split, index: int) -> Path:
@@ -115,9 +126,10 @@ def _write_points(
         "viewpoint": capture.viewpoint,
         "piece": capture.piece,
         **capture.labels._asdict(),
+        **({} if capture.rgb is None else {"rgb": capture.rgb}),
     }
     with whole_or_absent(_path(folder, *scene).with_suffix(".npz")) as file:
-        np.savez(file, **arrays, **({} if capture.rgb is None else {"rgb": capture.rgb}))
+        np.savez(file, **arrays)
     return (*scene, sample.graph, sample.items)
 
 
@@ -128,7 +140,8 @@ def _write_words(path: Path, graph: SceneGraph, items: list[Item]) -> None:
         "edges": graph.edges(),
         "graph": graph.as_values(),
         "items": [
-            asdict(item.instruction) | {"reply": str(item.instruction.reply), "kind": item.kind, "reworded": item.reworded}
+            asdict(item.instruction)
+            | {"reply": str(item.instruction.reply), "kind": item.kind, "reworded": item.reworded}
             for item in items
         ],
     }
@@ -143,9 +156,13 @@ def read_manifest(folder: Path) -> Manifest:
 def _read_words(path: Path) -> tuple[SceneGraph, list[Item]]:
     values, items = json.loads(path.read_bytes()), []
     for each in values["items"]:
-        numbers = (tuple(each[name]) for name in ("targets", "parts", "described"))
-        meaning = each["meaning"] and {slot: tuple(words) for slot, words in each["meaning"].items()}
-        instruction = Instruction(each["command"], parse_reply(each["reply"]), *numbers, meaning)  # type: ignore[call-arg, arg-type]
+        numbers = {name: tuple(each[name]) for name in ("targets", "parts", "described")}
+        meaning = each["meaning"] and {
+            slot: tuple(words) for slot, words in each["meaning"].items()
+        }
+        instruction = Instruction(
+            each["command"], parse_reply(each["reply"]), meaning=meaning, **numbers
+        )
         items.append(Item(each["kind"], instruction, each["reworded"]))
     return SceneGraph.from_values(values["graph"]), items
 
@@ -157,7 +174,9 @@ def read_split(folder: Path, split: Split) -> Iterator[Sample]:
             with np.load(path.with_suffix(".npz")) as arrays:
                 labels = Labels(*(arrays[name] for name in Labels._fields))
                 xyz = arrays["xyz"] * np.float32(_UNIT)
-                capture = Capture(xyz, arrays.get("rgb"), arrays["viewpoint"], arrays["piece"], labels)
+                capture = Capture(
+                    xyz, arrays.get("rgb"), arrays["viewpoint"], arrays["piece"], labels
+                )
             yield Sample(capture, *_read_words(path))
         except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
             raise ConfigError(
@@ -170,7 +189,9 @@ def statistics(folder: Path) -> dict[str, Any]:
     """What is there, how hard the test is, and a digest of its words and labels."""
     counts = {split: sorted((folder / split).glob("*.json")) for split in SPLITS}
     words = {split: [_read_words(path) for path in paths] for split, paths in counts.items()}
-    kinds = Counter(item.kind for split in ("train", "test") for _, items in words[split] for item in items)
+    kinds = Counter(
+        item.kind for split in ("train", "test") for _, items in words[split] for item in items
+    )
     figures: dict[str, Any] = {"scenes": sum(map(len, counts.values())), **kinds}
     if test := words["test"]:
         contested = [
@@ -178,13 +199,21 @@ def statistics(folder: Path) -> dict[str, Any]:
             for graph, items in test
             for item in items
             if item.kind in SEG
-            for category in [next(fact.category for fact in graph.facts if fact.instance == item.instruction.targets[0])]
+            for category in [
+                next(
+                    fact.category
+                    for fact in graph.facts
+                    if fact.instance == item.instruction.targets[0]
+                )
+            ]
         ]
         sizes = [len(graph.facts) for graph, _ in test]
         figures |= {
             "test_tabletop_objects": round(float(np.mean(sizes[::2])), 1),
             "test_room_objects": round(float(np.mean(sizes[1::2] or [0])), 1),
             "test_contested_share": round(float(np.mean(contested)), 3),
-            "test_digest": hashlib.sha256(repr([items for _, items in test]).encode()).hexdigest()[:16],
+            "test_digest": hashlib.sha256(repr([items for _, items in test]).encode()).hexdigest()[
+                :16
+            ],
         }
     return figures

@@ -30,7 +30,11 @@ QA: dict[str, tuple[Draw, int]] = {
 ROBOT: dict[str, tuple[tuple[Draw, ...], tuple[Intent, ...], int]] = {
     "grasp": ((commands.grasp,), (Intent.GRASP, Intent.GRASP_ANY), 10),
     "absent": ((commands.grasp,) * 6 + (commands.open_it, commands.unnamed), (Intent.ABSENT,), 10),
-    "ambiguous": ((commands.grasp,) * 6 + (commands.open_it, commands.several), (Intent.AMBIGUOUS,), 10),
+    "ambiguous": (
+        (commands.grasp,) * 6 + (commands.open_it, commands.several),
+        (Intent.AMBIGUOUS,),
+        10,
+    ),
     "not asked": ((commands.not_a_request, commands.show), (Intent.ANSWER, Intent.SHOW), 10),
 }
 _TRIES = 300
@@ -83,9 +87,17 @@ class Examiner:
             for _ in range(25):
                 draw, seed = partial(_segment, fact, part), self.rng.random()
                 with suppress(UnclearError):
-                    said, reworded = (self._said(draw, seed, held_out) for held_out in (False, True))
-                    is_right = fact.instance in said.targets and (part.number in said.parts if part else not said.parts)
-                    if is_right and said.reply.intent is Intent.SHOW and replace(reworded, command=said.command) == said:
+                    said, reworded = (
+                        self._said(draw, seed, held_out) for held_out in (False, True)
+                    )
+                    is_right = fact.instance in said.targets and (
+                        part.number in said.parts if part else not said.parts
+                    )
+                    if (
+                        is_right
+                        and said.reply.intent is Intent.SHOW
+                        and replace(reworded, command=said.command) == said
+                    ):
                         return Item(kind, said, reworded.command)
         raise UnclearError
 
@@ -102,4 +114,6 @@ def _segment(fact: Fact, part: PartFact | None, describer: Describer) -> Instruc
     if style < 0.12:
         return (commands.by_function if part else commands.by_use)(describer, fact)
     host = describer.known(fact)
-    return commands.showing(describer, host, part and this_part(describer, fact, host, part))
+    return commands.showing(
+        describer, host, this_part(describer, fact, host, part) if part else None
+    )

@@ -1,4 +1,4 @@
-"""The scene graph: what a capture shows of each named thing. Instructions are checked against it."""
+"""The scene graph: what a capture shows of each named thing, which instructions must fit."""
 
 from __future__ import annotations
 
@@ -74,7 +74,9 @@ class SceneGraph:
         relations = self.objects.relations()
         relations[:2] = -9
         for fact in self.facts:
-            relations[0, fact.instance, fact.supports] = relations[1, fact.supports, fact.instance] = 9
+            relations[0, fact.instance, fact.supports] = relations[
+                1, fact.supports, fact.instance
+            ] = 9
         return relations
 
     def edges(self) -> list[tuple[int, str, int]]:
@@ -92,7 +94,10 @@ class SceneGraph:
 
     def as_values(self) -> dict[str, Any]:
         """Plain values, for JSON."""
-        rows = {name: getattr(self, name).rows.astype(float).round(4).tolist() for name in ("objects", "parts")}
+        rows = {
+            name: getattr(self, name).rows.astype(float).round(4).tolist()
+            for name in ("objects", "parts")
+        }
         return {"facts": [asdict(fact) for fact in self.facts], "coloured": self.coloured, **rows}
 
     @classmethod
@@ -117,7 +122,11 @@ def scene_graph(capture: Capture) -> SceneGraph:
     def colour(pieces: np.ndarray) -> str | None:
         shares = np.bincount(labels.colour[pieces] + 1, points[pieces])
         best = int(shares.argmax())
-        return COLOURS[best - 1] if best and shares[best] >= _MAIN_COLOUR_SHARE * shares.sum() else None
+        return (
+            COLOURS[best - 1]
+            if best and shares[best] >= _MAIN_COLOUR_SHARE * shares.sum()
+            else None
+        )
 
     facts = []
     for instance in np.unique(labels.instance[labels.category > OBJECTS.index("other")]).tolist():
@@ -125,19 +134,35 @@ def scene_graph(capture: Capture) -> SceneGraph:
         if points[own].sum() < VISIBLE_POINTS:
             continue
         parts, hidden = [], set()
-        for numbers, names in ((labels.part_instance, labels.part), (labels.detail_instance, labels.detail)):
+        for numbers, names in (
+            (labels.part_instance, labels.part),
+            (labels.detail_instance, labels.detail),
+        ):
             for number in np.setdiff1d(numbers[own], 0).tolist():
                 pieces = own[numbers[own] == number]
                 name, parent = PARTS[names[pieces[0]]], int(labels.part_instance[pieces[0]])
                 if points[pieces].sum() < VISIBLE_POINTS:
                     hidden.add(name)
                 else:
-                    parts.append(PartFact(number, name, parent, PARTS[labels.part[pieces[0]]], colour(pieces)))
+                    parts.append(
+                        PartFact(
+                            number, name, parent, PARTS[labels.part[pieces[0]]], colour(pieces)
+                        )
+                    )
         supports = [int(labels.support[own[0]])]
         while supports[-1]:
             supports.append(int(labels.support[labels.instance == supports[-1]][0]))
         category = OBJECTS[labels.category[own[0]]]
-        facts.append(Fact(instance, category, colour(own), tuple(parts), tuple(sorted(hidden)), tuple(supports[:-1])))
+        facts.append(
+            Fact(
+                instance,
+                category,
+                colour(own),
+                tuple(parts),
+                tuple(sorted(hidden)),
+                tuple(supports[:-1]),
+            )
+        )
     return SceneGraph(tuple(facts), capture.rgb is not None, *_extents(capture))
 
 
@@ -150,4 +175,6 @@ def _extents(capture: Capture) -> tuple[Extents, Extents]:
         Extents.of(sight, np.where(numbers, numbers, -1)[piece], count).rows
         for numbers in (labels.part_instance, labels.detail_instance)
     )
-    return Extents.of(sight, labels.instance[piece], int(labels.instance.max()) + 1), Extents(coarse + fine)
+    return Extents.of(sight, labels.instance[piece], int(labels.instance.max()) + 1), Extents(
+        coarse + fine
+    )

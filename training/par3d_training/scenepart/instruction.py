@@ -40,14 +40,21 @@ def grounded(
     avoids: bool = False,
 ) -> Instruction:
     """With `single`, words that fit several things are ambiguous."""
-    targets = tuple(fact.instance for fact in host.fits if part is None or fact.instance in part.fits)
+    targets = tuple(
+        fact.instance for fact in host.fits if part is None or fact.instance in part.fits
+    )
     if not targets:
         return _about(command, Reply(Intent.ABSENT), (), host, part)
     # Either handle of a pot will do, but not either drawer of a desk.
-    picks_a_part = part is not None and intent is Intent.GRASP and not avoids and any(
-        len({each.parent for each in part.fits.get(fact.instance, ())}) > 1
-        for fact in host.fits
-        if CATEGORIES[fact.category].large
+    picks_a_part = (
+        part is not None
+        and intent is Intent.GRASP
+        and not avoids
+        and any(
+            len({each.parent for each in part.fits.get(fact.instance, ())}) > 1
+            for fact in host.fits
+            if CATEGORIES[fact.category].large
+        )
     )
     if single and (len(targets) > 1 or picks_a_part):
         intent, avoids = Intent.AMBIGUOUS, False
@@ -55,10 +62,16 @@ def grounded(
 
 
 def _about(
-    command: str, reply: Reply, targets: tuple[int, ...], host: Reference | None, part: PartReference | None
+    command: str,
+    reply: Reply,
+    targets: tuple[int, ...],
+    host: Reference | None,
+    part: PartReference | None,
 ) -> Instruction:
     if host is None:
         return Instruction(command, reply)
-    numbers, slots = ((), {}) if part is None else (tuple(each.number for each in part.parts), part.meaning)
+    numbers, slots = (
+        ((), {}) if part is None else (tuple(each.number for each in part.parts), part.meaning)
+    )
     described = tuple(fact.instance for fact in host.fits)
     return Instruction(command, reply, targets, numbers, described, host.meaning | slots)

@@ -15,7 +15,9 @@ from par3d_training.scenepart.stock import Stock
 
 _ROOMS = (
     each("cabinet|sink|stove|cabinet|fridge|cabinet|table|bin|door|stool|chest of drawers"),
-    each("desk|desk|cabinet|chest of drawers|bookcase|door|bin|office chair|table|chest of drawers"),
+    each(
+        "desk|desk|cabinet|chest of drawers|bookcase|door|bin|office chair|table|chest of drawers"
+    ),
     each("sofa|armchair|table|bookcase|cabinet|lamp|armchair|door|chest of drawers|table"),
     each("bed|chest of drawers|cabinet|desk|chest of drawers|door|lamp|chair|armchair|bin"),
     each("table|cabinet|chest of drawers|door|armchair|bookcase|chair|lamp|fridge|bench"),
@@ -57,7 +59,7 @@ def tabletop(rng: Generator, stock: Stock, count: int, furnished: bool) -> tuple
     for _ in range(count):
         _put_small(rng, stock, layout, patch)
     if rng.random() < 0.12:
-        spot = patch.spot(rng.uniform(-1, 1, 2)) + (0, 0, rng.uniform(0.02, 0.25))
+        spot = patch.spot(rng.uniform(-1, 1, 2)) + np.array([0, 0, rng.uniform(0.02, 0.25)])
         pieces = moved(clutter.reaching(rng), turn("z", rng.uniform(-1.8, 1.8)))
         shape = Shape(Thing("other", pieces, draw_finish(rng, "white")))
         layout.put(shape, spot + shape.origin, 0.0)
@@ -115,7 +117,11 @@ def _line_up(rng: Generator, layout: Layout, shape: Shape, side: int) -> None:
     """With its back to a wall, often shoulder to shoulder with a neighbour or a corner."""
     is_cupboard = shape.thing.category == "cabinet" and shape.half[2] < 0.45
     lift = rng.uniform(1.3, 1.5) if is_cupboard and rng.random() < 0.25 else 0.0
-    gap = 0.0 if shape.thing.category == "door" or lift else pick(rng, 0.02, 0.02, rng.uniform(0, 0.25))
+    gap = (
+        0.0
+        if shape.thing.category == "door" or lift
+        else pick(rng, 0.02, 0.02, rng.uniform(0, 0.25))
+    )
     for yaw in (side + np.arange(3)) * np.pi / 2:
         along, out = np.abs(layout.half @ turn("z", yaw)[:2, :2])
         room = max(along - shape.half[0], 0.01)
@@ -138,7 +144,9 @@ def _accompany(rng: Generator, stock: Stock, layout: Layout, name: str, top: Sur
             layout.put_on(rng, shape, top, top.yaw + rng.normal(0, 0.15))
 
 
-def _seat(rng: Generator, stock: Stock, layout: Layout, top: Surface, name: str, count: int) -> None:
+def _seat(
+    rng: Generator, stock: Stock, layout: Layout, top: Surface, name: str, count: int
+) -> None:
     """A matching set, tucked in or pulled out."""
     shape, tidy = stock.draw(rng, name), rng.random() < 0.6
     for _ in range(count):

@@ -16,7 +16,9 @@ Option = TypeVar("Option")
 
 _BOX_SIDES = ((0, 1, 3, 2), (4, 5, 7, 6), (0, 1, 5, 4), (2, 3, 7, 6), (0, 2, 6, 4), (1, 3, 7, 5))
 _BOX_FACES = np.array(_BOX_SIDES)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
-_EIGHTH_TURN = np.array([[1, 1], [-1, 1]]) / 2**0.5  # so that a four-sided rod is square to the axes
+_EIGHTH_TURN = (
+    np.array([[1, 1], [-1, 1]]) / 2**0.5
+)  # so that a four-sided rod is square to the axes
 
 
 @dataclass(frozen=True)
@@ -164,8 +166,8 @@ def slab(x: Span, y: Span, z: Span, part: str = "body", paint: str = "main") -> 
 
 
 def rod(
-    start: Sequence[float],
-    end: Sequence[float],
+    start: Sequence[float] | np.ndarray,
+    end: Sequence[float] | np.ndarray,
     radius: float,
     part: str = "body",
     paint: str = "main",

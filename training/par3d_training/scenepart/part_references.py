@@ -9,7 +9,13 @@ from par3d_model.network.reasoning import PART_ORDERS
 from par3d_training.scenepart import words
 from par3d_training.scenepart.catalogue import CATEGORIES, FITTINGS, PARTS
 from par3d_training.scenepart.facts import Fact, PartFact
-from par3d_training.scenepart.references import Describer, Meaning, Reference, UnclearError, first_in
+from par3d_training.scenepart.references import (
+    Describer,
+    Meaning,
+    Reference,
+    UnclearError,
+    first_in,
+)
 from par3d_training.scenepart.speaker import plural
 
 _FRONTS = ("drawer", "door")
@@ -33,7 +39,9 @@ def parts_of(classes: tuple[str, ...]) -> list[str]:
     return sorted({part for kind in kinds for part in kind.parts + kind.details})
 
 
-def labelled(host: Reference, phrase: str, names: tuple[str, ...], parents: tuple[str, ...] = PARTS) -> PartReference:
+def labelled(
+    host: Reference, phrase: str, names: tuple[str, ...], parents: tuple[str, ...] = PARTS
+) -> PartReference:
     """A knob on furniture is a handle too."""
     if "handle" in names and host.classes and all(CATEGORIES[name].large for name in host.classes):
         names = (*names, "knob")
@@ -45,20 +53,33 @@ def labelled(host: Reference, phrase: str, names: tuple[str, ...], parents: tupl
     return PartReference(phrase, fits, {"parts": names, "parents": parents})
 
 
-def part_word(describer: Describer, host: Reference, name: str, many: bool = False) -> PartReference:
+def part_word(
+    describer: Describer, host: Reference, name: str, many: bool = False
+) -> PartReference:
     """The part by its own name or a synonym, which may fit other parts of the host too."""
     own = parts_of(host.classes)
     synonyms = [word for word in words.PART_SYNONYMS.get(name, ()) if word not in own]
     word = describer.rng.choice(synonyms) if synonyms and describer.chance(0.3) else name
-    names = [each for each in own if word in words.PART_SYNONYMS.get(each, ())] if word != name else [name]
+    names = (
+        [each for each in own if word in words.PART_SYNONYMS.get(each, ())]
+        if word != name
+        else [name]
+    )
     return labelled(host, plural(word) if many else word, tuple(names or [name]))
 
 
 def foreign_part(describer: Describer, host: Reference) -> PartReference:
     """One that such things never have."""
     own = parts_of(host.classes)
-    taken = {"none", "body", *own, *(word for name in own for word in words.PART_SYNONYMS.get(name, ()))}
-    word = describer.rng.choice([each for each in (*PARTS, *words.UNKNOWN_PARTS) if each not in taken])
+    taken = {
+        "none",
+        "body",
+        *own,
+        *(word for name in own for word in words.PART_SYNONYMS.get(name, ())),
+    }
+    word = describer.rng.choice(
+        [each for each in (*PARTS, *words.UNKNOWN_PARTS) if each not in taken]
+    )
     if describer.chance(0.12):
         return labelled(host, describer.speaker.unknown_noun(), ())
     return labelled(host, word, (word,) if word in PARTS else ())
@@ -79,7 +100,9 @@ def some_part(describer: Describer, subject: Fact, host: Reference) -> PartRefer
     return part_word(describer, host, describer.rng.choice(own))
 
 
-def this_part(describer: Describer, subject: Fact, host: Reference, part: PartFact) -> PartReference:
+def this_part(
+    describer: Describer, subject: Fact, host: Reference, part: PartFact
+) -> PartReference:
     """Fits the part, and unless an order singles it out, those like it."""
     if part.name in FITTINGS[:2] and part.parent_name in _FRONTS and describer.chance(0.6):
         return on_front(describer, subject, host, part)
@@ -90,7 +113,9 @@ def this_part(describer: Describer, subject: Fact, host: Reference, part: PartFa
     return part_word(describer, host, part.name, many=len(alike) > 1 and describer.chance(0.7))
 
 
-def on_front(describer: Describer, subject: Fact, host: Reference, pull: PartFact, alone: bool = False) -> PartReference:
+def on_front(
+    describer: Describer, subject: Fact, host: Reference, pull: PartFact, alone: bool = False
+) -> PartReference:
     """ "Drawer handles", or "handle of the top drawer". `alone` gives only "top drawer"."""
     front, speaker = pull.parent_name, describer.speaker
     every = labelled(host, front, FITTINGS[:2], (front,))
@@ -98,10 +123,14 @@ def on_front(describer: Describer, subject: Fact, host: Reference, pull: PartFac
     own = [part for part in fronts if part.number == pull.parent]
     if own and len(fronts) > 1 and describer.chance(0.65):
         order = _order_of(describer, fronts, own[0])
-        chosen, pulls = (_ordered(describer, each, order) for each in (labelled(host, front, (front,)), every))
+        chosen, pulls = (
+            _ordered(describer, each, order) for each in (labelled(host, front, (front,)), every)
+        )
         if {part.parent for part in pulls.parts} != {part.number for part in chosen.parts}:
             raise UnclearError  # the first front's handle is hidden
-        forms = ("handle of the {}", "handle on the {}") + ("{} handle",) * chosen.phrase.endswith(front)
+        forms = ("handle of the {}", "handle on the {}") + ("{} handle",) * chosen.phrase.endswith(
+            front
+        )
         phrase = chosen.phrase if alone else speaker.rng.choice(forms).format(chosen.phrase)
         return PartReference(phrase, pulls.fits, pulls.meaning)
     word = "handle" if len(every.parts) < 2 or describer.chance(0.35) else "handles"

@@ -86,17 +86,21 @@ class Layout:
             bears = thing.large and piece.part in _BEARING_PARTS and not piece.detail
             if bears and box[3:5].min() > 0.1:
                 rounded = 0.72 if len(piece.vertices) > 8 else 1
-                top = box[:3] + (0, 0, box[5])
+                top = box[:3] + np.array([0, 0, box[5]])
                 self.surfaces.append(Surface(top, box[3:5] * rounded, yaw, len(self.things)))
-        is_level = np.isclose(thing.pieces[-1].vertices[:, 2], shape.origin[2] + 2 * shape.half[2], atol=0.006)
+        is_level = np.isclose(
+            thing.pieces[-1].vertices[:, 2], shape.origin[2] + 2 * shape.half[2], atol=0.006
+        )
         if thing.category in _STACKED_ON and is_level.mean() > 0.45 and shape.half[:2].min() > 0.03:
-            top = spot + (0, 0, 2 * shape.half[2])
+            top = spot + np.array([0, 0, 2 * shape.half[2]])
             self.surfaces.append(Surface(top, shape.half[:2], yaw, len(self.things)))
         pieces = moved(thing.pieces, rotation, spot - rotation @ shape.origin)
         self.things.append(Thing(thing.category, pieces, thing.finish, thing.large, support))
         return True
 
-    def put_on(self, rng: Generator, shape: Shape, surface: Surface, yaw: float | None = None) -> bool:
+    def put_on(
+        self, rng: Generator, shape: Shape, surface: Surface, yaw: float | None = None
+    ) -> bool:
         """Anywhere on the surface, trying near its middle first, so that things crowd together."""
         margin = 0.6 * shape.half[:2].min()
         for attempt in range(12):

@@ -94,17 +94,22 @@ class Describer:
         name = self.rng.choice(kind.names) if is_synonym else kind.name
         is_cup = kind.name == "mug" and self.chance(0.3)
         name = ("cup" if many else self.speaker.say(words.CUPS)) if is_cup else name
-        return self.of_classes(plural(name) if many else name, family(kind.name) if name == kind.name else (kind.name,))
+        return self.of_classes(
+            plural(name) if many else name, family(kind.name) if name == kind.name else (kind.name,)
+        )
 
     def known(self, subject: Fact) -> Reference:
         """Mostly true of the subject, though it may fit others too."""
         bare = self.noun(subject)
-        reference = self.qualified(bare, subject) if self.chance(0.72 if len(bare.fits) > 1 else 0.35) else bare
-        if "mug" in bare.phrase and reference.fits == bare.fits and "orders" not in reference.meaning:
+        reference = (
+            self.qualified(bare, subject)
+            if self.chance(0.72 if len(bare.fits) > 1 else 0.35)
+            else bare
+        )
+        if "mug" in bare.phrase and reference.meaning == bare.meaning:
             # A cup is a mug only if no true mug is in sight.
             handled = [fact for fact in bare.fits if fact.named(("handle",))]
-            if reference.meaning == bare.meaning:
-                return reference.narrowed(reference.phrase, handled or bare.fits, orders=("handled",))
+            return reference.narrowed(reference.phrase, handled or bare.fits, orders=("handled",))
         return reference
 
     def qualified(self, reference: Reference, subject: Fact) -> Reference:
@@ -125,16 +130,21 @@ class Describer:
         if self.graph.coloured and any(fact.colour is None for fact in kin):
             raise UnclearError
         if self.chance(0.02):
-            return reference.narrowed(f"{say(words.UNKNOWN_COLOURS)} {reference.phrase}", [], colours=())
+            return reference.narrowed(
+                f"{say(words.UNKNOWN_COLOURS)} {reference.phrase}", [], colours=()
+            )
         colour = subject.colour if subject.colour and self.chance(0.8) else self.rng.choice(COLOURS)
         if any(frozenset((colour, fact.colour or "")) in words.SIMILAR_COLOURS for fact in kin):
             raise UnclearError
         word = say(words.COLOUR_NAMES.get(colour, Phrases(colour)))
-        forms, wanted = words.COLOURED, (colour,)  # type: Phrases, tuple[str, ...]
+        wanted: tuple[str, ...] = (colour,)
+        forms = words.COLOURED
         if not many and self.chance(0.05):
             forms, wanted = words.NOT_COLOURED, tuple(each for each in COLOURS if each != colour)
         phrase = f"{word} {reference.phrase}" if many else say(forms, reference.phrase, word)
-        return reference.narrowed(phrase, [fact for fact in kin if fact.colour in wanted], colours=wanted)
+        return reference.narrowed(
+            phrase, [fact for fact in kin if fact.colour in wanted], colours=wanted
+        )
 
     def _by_order(self, reference: Reference, subject: Fact) -> Reference:
         rows = [fact.instance for fact in reference.fits]
@@ -147,16 +157,22 @@ class Describer:
                 continue
             if subject.instance not in rows or subject.instance == rows[first[0]]:
                 phrase = self.speaker.say(words.ORDERS[order], reference.phrase)
-                return reference.narrowed(phrase, [reference.fits[row] for row in first], orders=(order,))
+                return reference.narrowed(
+                    phrase, [reference.fits[row] for row in first], orders=(order,)
+                )
         raise UnclearError
 
     def on_table(self, reference: Reference, word: str = "on") -> Reference:
         """People call any surface a table, so this narrows down but never rules out."""
-        table = self.of_classes(self.speaker.rng.choice(("table", "table", "desk")), family("table"))
+        table = self.of_classes(
+            self.speaker.rng.choice(("table", "table", "desk")), family("table")
+        )
         tables = {fact.instance for fact in table.fits}
         fits = [fact for fact in reference.fits if tables & set(fact.supports)]
         phrase = f"{reference.phrase} {word} the {table.phrase}"
-        return reference.narrowed(phrase, fits or reference.fits, orders=("rather on",), **_anchored(table))
+        return reference.narrowed(
+            phrase, fits or reference.fits, orders=("rather on",), **_anchored(table)
+        )
 
     def _by_relation(self, reference: Reference, subject: Fact) -> Reference:
         """A relation to something that is not there narrows nothing down."""
@@ -164,8 +180,14 @@ class Describer:
         landmark = self.subject(present=0.9)
         if relation in RELATIONS and subject.instance and self.chance(0.85):
             related = self.graph.relations[RELATIONS.index(relation), subject.instance]
-            landmark = self.rng.choice([fact for fact in self.facts if related[fact.instance] >= 1] or [landmark])
-        anchor = self.of_classes(self.speaker.unknown_noun(), ()) if self.chance(0.08) else self.noun(landmark)
+            landmark = self.rng.choice(
+                [fact for fact in self.facts if related[fact.instance] >= 1] or [landmark]
+            )
+        anchor = (
+            self.of_classes(self.speaker.unknown_noun(), ())
+            if self.chance(0.08)
+            else self.noun(landmark)
+        )
         anchor = self.by_colour(anchor, landmark) if self.chance(0.15) else anchor
         is_table = relation == "on" and bool({"table", "desk"} & set(anchor.classes))
         if is_table or set(anchor.classes) & set(reference.classes):
@@ -173,7 +195,9 @@ class Describer:
         fits = list(reference.fits)
         if anchor.fits and fits:
             fits = [fits[row] for row in self._related(fits, relation, anchor.fits)]
-        phrase = f"{reference.phrase} {self.speaker.say(words.RELATIONS[relation])} the {anchor.phrase}"
+        phrase = (
+            f"{reference.phrase} {self.speaker.say(words.RELATIONS[relation])} the {anchor.phrase}"
+        )
         slot = "relations" if relation in RELATIONS else "orders"
         return reference.narrowed(phrase, fits, **{slot: (relation,)}, **_anchored(anchor))
 

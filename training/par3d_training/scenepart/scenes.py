@@ -37,7 +37,9 @@ def tabletop(rng: Generator, stock: Stock, count: int, binning: int | None) -> C
     """One to three frames, or for a `binning` of None only windows around the things."""
     layout, patch = layouts.tabletop(rng, stock, count, furnished=binning is not None)
     views = rng.choice([1, 2, 3], p=(0.82, 0.14, 0.04))
-    cameras = [viewpoints.over_table(rng, layout, patch, binning, not view) for view in range(views)]
+    cameras = [
+        viewpoints.over_table(rng, layout, patch, binning, not view) for view in range(views)
+    ]
     capture = Stage(layout).photograph(rng, cameras)
     if binning and patch.host == 0 and rng.random() < 0.15:  # a filter keeps only the table
         labels, top = capture.labels, capture.labels.instance == 1
@@ -48,13 +50,17 @@ def tabletop(rng: Generator, stock: Stock, count: int, binning: int | None) -> C
     return sometimes_as_map(rng, capture, 0.008)
 
 
-def room_view(rng: Generator, layout: Layout, stage: Stage, binning: int, scan_share: float) -> Capture:
+def room_view(
+    rng: Generator, layout: Layout, stage: Stage, binning: int, scan_share: float
+) -> Capture:
     """A complete scan, or else a single view or a few fused."""
     if rng.random() < scan_share:
         cameras = viewpoints.around_room(rng, layout, binning, 14 if binning == 1 else 9)
         scan = stage.photograph(rng, cameras, time_of_flight)
         return as_map(rng, scan, pick(rng, 0.004, 0.005, rng.uniform(0.005, 0.012)))
-    cameras = [viewpoints.across_room(rng, layout, binning) for _ in range(pick(rng, 1, 1, 1, 2, 3))]
+    cameras = [
+        viewpoints.across_room(rng, layout, binning) for _ in range(pick(rng, 1, 1, 1, 2, 3))
+    ]
     return sometimes_as_map(rng, stage.photograph(rng, cameras), 0.012 * binning)
 
 

@@ -75,7 +75,10 @@ def structured_light(rng: Generator, view: View, camera: Camera) -> tuple[np.nda
     depth = _smooth(depth, rng.uniform(0.001, 0.003) / pitch, rng.uniform(0.006, 0.015))
     piece = _relabel(depth, view.depth, view.piece, focal, pitch)
     step = ndimage.maximum_filter(depth, 3) - ndimage.minimum_filter(depth, 3)
-    edge, chance = step > 0.02 * camera.binning * np.maximum(depth, 1), _blobs(rng, shape, 0.004 / pitch)
+    edge, chance = (
+        step > 0.02 * camera.binning * np.maximum(depth, 1),
+        _blobs(rng, shape, 0.004 / pitch),
+    )
     lost = (edge & (chance > rng.uniform(-1, 1.5))) | (
         facing < rng.uniform(0.05, 0.3) + 0.05 * chance
     )
@@ -83,7 +86,9 @@ def structured_light(rng: Generator, view: View, camera: Camera) -> tuple[np.nda
     flying = edge & (rng.random(shape, np.float32) < rng.choice([0, 0, 0.15]))
     depth[flying] = ndimage.uniform_filter(depth, 3)[flying]
     piece[flying] = NO_PIECE
-    disparity = 1 / depth + rng.uniform(0.0004, 0.0018) * _blobs(rng, shape, rng.uniform(1, 4) / camera.binning)
+    disparity = 1 / depth + rng.uniform(0.0004, 0.0018) * _blobs(
+        rng, shape, rng.uniform(1, 4) / camera.binning
+    )
     quantum = rng.uniform(0.001, 0.0035)
     depth = 1 / np.maximum(np.rint(disparity / quantum) * quantum, 1 / FAR)
     return np.where(lost, np.nan, depth).astype(np.float32), piece

@@ -15,7 +15,7 @@ _TYPO_SHARE = 0.04
 
 
 class Speaker:
-    """`rare_words` stand in for unknown nouns. `held_out` prefers phrasings kept out of training."""
+    """`rare_words` stand in for unknown nouns. `held_out` prefers untrained phrasings."""
 
     def __init__(self, rng: Random, rare_words: Sequence[str] = (), held_out: bool = False) -> None:
         self.rng, self.rare_words, self.held_out = rng, rare_words, held_out
@@ -39,7 +39,9 @@ class Speaker:
 
     def part_of(self, part: str, thing: str) -> str:
         # "The mug on the left's handle" and "the chest bottom drawer" are not English.
-        is_plain = len(part.split()) < 3 and not re.search(r" (on|to|in|at|of|that|which|from|over|the|by|near|beside|behind|under) ", thing[2:])
+        is_plain = len(part.split()) < 3 and not re.search(
+            r" (on|to|in|at|of|that|which|from|over|the|by|near|beside|behind|under) ", thing[2:]
+        )
         while True:
             phrase = self.say(wording.PART_OF, part=part, thing=thing)
             if is_plain or phrase.startswith(f"the {part}"):
@@ -77,16 +79,32 @@ def plural(noun: str) -> str:
 def meaningful_words() -> set[str]:
     """Every word that names a thing, a part, a colour, an order or a relation."""
     names = [name for kind in CATEGORIES.values() for name in kind.names]
-    tables = [words.CUPS, *words.COLOUR_NAMES.values(), *words.ORDERS.values(), *words.RELATIONS.values()]
-    texts = repr([names, PARTS, COLOURS, words.PART_SYNONYMS, words.PLURALS, list(map(vars, tables))])
+    tables = [
+        words.CUPS,
+        *words.COLOUR_NAMES.values(),
+        *words.ORDERS.values(),
+        *words.RELATIONS.values(),
+    ]
+    texts = repr(
+        [names, PARTS, COLOURS, words.PART_SYNONYMS, words.PLURALS, list(map(vars, tables))]
+    )
     found = set(re.findall("[a-z]+", texts))
     return found | {plural(word) for word in found}
 
 
 def rare_words(vocabulary: Iterable[str]) -> list[str]:
     """The words of a tokenizer's vocabulary that no instruction uses with a meaning."""
-    tables = [each for module in (wording, words) for each in vars(module).values() if isinstance(each, Phrases)]
+    tables = [
+        each
+        for module in (wording, words)
+        for each in vars(module).values()
+        if isinstance(each, Phrases)
+    ]
     tables += [phrases for phrases, _, _ in words.FUNCTIONS]
-    used = set(re.findall("[a-z]+", repr([*map(vars, tables), [kind.uses for kind in CATEGORIES.values()]])))
+    used = set(
+        re.findall(
+            "[a-z]+", repr([*map(vars, tables), [kind.uses for kind in CATEGORIES.values()]])
+        )
+    )
     found = {token[1:] for token in vocabulary if re.fullmatch("[Ġ▁][a-z]{4,}", token)}
     return sorted(found - used - meaningful_words())

@@ -28,7 +28,7 @@ def over_table(
     rng: Generator, layout: Layout, patch: Surface, binning: int | None, first: bool
 ) -> Camera:
     """A 640 x 480 frame that is binned so, or for None only a window around the patch."""
-    target, span = patch.centre + (0, 0, 0.04), 2 * float(patch.half.mean()) + 0.16
+    target, span = patch.centre + np.array([0, 0, 0.04]), 2 * float(patch.half.mean()) + 0.16
     distance = max(rng.uniform(0.35, 1.2), span * (0.95 if binning else 0.7))
     for _ in range(10):
         elevation = np.radians(rng.uniform(17, 60) if rng.random() < 0.78 else rng.uniform(60, 89))
@@ -42,7 +42,9 @@ def over_table(
         return Camera(position, target, focal / binning, 640 // binning, 480 // binning, binning)
     focal = min(focal, distance / rng.uniform(0.0017, 0.0032))  # finer pixels add time, not shape
     height = span * np.sin(elevation) + 0.24 * np.cos(elevation)
-    return Camera(position, target, focal, *(int(size * focal / distance) for size in (span, height)))
+    return Camera(
+        position, target, focal, *(int(size * focal / distance) for size in (span, height))
+    )
 
 
 def across_room(rng: Generator, layout: Layout, binning: int) -> Camera:
@@ -58,17 +60,23 @@ def across_room(rng: Generator, layout: Layout, binning: int) -> Camera:
 def around_room(rng: Generator, layout: Layout, binning: int, views: int) -> list[Camera]:
     """A walk with a scanner, which next looks at whatever is furthest from all it has looked at."""
     centres = np.array([np.mean(bounds(thing.pieces), axis=0) for thing in layout.things])
-    neglect = np.where([thing.large for thing in layout.things], 1.0, 2.0) * rng.uniform(3, 4, len(centres))
+    neglect = np.where([thing.large for thing in layout.things], 1.0, 2.0) * rng.uniform(
+        3, 4, len(centres)
+    )
     cameras = []
     for _ in range(views):
         target = centres[neglect.argmax()]
         position = _standing(rng, layout, target, 0.9, 1.9)
-        cameras.append(Camera(position, target, 330 / binning, 448 // binning, 336 // binning, binning))
+        cameras.append(
+            Camera(position, target, 330 / binning, 448 // binning, 336 // binning, binning)
+        )
         neglect *= np.clip(np.linalg.norm(centres - target, axis=1) / 1.2, 0.2, 1)
     return cameras
 
 
-def close_on(rng: Generator, layout: Layout, pieces: list[Piece], views: int, far: float) -> list[Camera]:
+def close_on(
+    rng: Generator, layout: Layout, pieces: list[Piece], views: int, far: float
+) -> list[Camera]:
     """Only the windows around some pieces, of frames taken from up to `far` metres away."""
     target, span = np.mean(bounds(pieces), axis=0) + rng.normal(0, 0.05, 3), rng.uniform(0.45, 0.9)
     cameras = []

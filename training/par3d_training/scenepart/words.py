@@ -8,7 +8,12 @@ from par3d_training.scenepart.wording import Phrases
 CUPS = Phrases(
     "cup|cup|cup|cup|coffee cup|teacup|tea cup|plastic cup|paper cup|tumbler|beaker|cup of tea",
 )
-PLURALS = {"knife": "knives", "shelf": "shelves", "mouse": "mice", "chest of drawers": "chests of drawers"}
+PLURALS = {
+    "knife": "knives",
+    "shelf": "shelves",
+    "mouse": "mice",
+    "chest of drawers": "chests of drawers",
+}
 NUMBERS = each("zero|one|two|three|four|five|six|seven|eight|nine|ten|many")
 
 # A part also answers to these, unless its host has a part of that very name.
@@ -51,7 +56,9 @@ UNKNOWN_PARTS = each(
     """label|logo|button|switch|cable|cord|strap|hinge|corner|flap|pump|tab|sticker|sheath|inside
     |hook|cork|wing|tail|engine|lens|antenna|zip|pocket|lock|screw|plug"""
 )
-ALONE = each("handle|handle|drawer|drawer|drawer|cap|blade|lid|spout|tap|burner|pillow|shelf|armrest")
+ALONE = each(
+    "handle|handle|drawer|drawer|drawer|cap|blade|lid|spout|tap|burner|pillow|shelf|armrest"
+)
 """Parts that people name without their host."""
 
 COLOUR_NAMES = {"grey": Phrases("grey|gray|silver"), "purple": Phrases("purple|violet")}
@@ -75,29 +82,60 @@ SIMILAR_COLOURS = {
 }
 
 ORDERS = {
-    "left": Phrases("""left {}|leftmost {}|{} on the left|{} to the left|left-hand {}|{} on your left
-    |{} on the far left|{} at the left|{} on the left side""", "{} furthest to the left|{} over on the left"),
-    "right": Phrases("""right {}|rightmost {}|{} on the right|{} to the right|right-hand {}|{} on your right
-    |{} on the far right|{} at the right|{} on the right side""", "{} furthest to the right|{} over on the right"),
-    "near": Phrases("""nearest {}|closest {}|{} in front|front {}|{} closest to you|nearer {}|{} nearest to me
-    |closer {}|{} at the front""", "{} nearest the camera|{} that is closest"),
-    "far": Phrases("""farthest {}|furthest {}|{} at the back|far {}|{} in the back|rear {}|{} farthest from you
-    |most distant {}""", "{} farthest away|{} that is furthest"),
-    "top": Phrases("top {}|top {}|upper {}|highest {}|topmost {}|{} at the top|higher {}", "uppermost {}|{} that is highest"),
-    "bottom": Phrases("bottom {}|bottom {}|lower {}|lowest {}|{} at the bottom|bottommost {}", "{} that is lowest|{} down at the bottom"),
-    "big": Phrases("big {}|biggest {}|large {}|largest {}|bigger {}|larger {}", "{} that is largest|very biggest {}"),
-    "small": Phrases("small {}|smallest {}|little {}|smaller {}|tiny {}", "{} that is smallest|tiniest {}"),
+    "left": Phrases(
+        """left {}|leftmost {}|{} on the left|{} to the left|left-hand {}|{} on your left
+    |{} on the far left|{} at the left|{} on the left side""",
+        "{} furthest to the left|{} over on the left",
+    ),
+    "right": Phrases(
+        """right {}|rightmost {}|{} on the right|{} to the right|right-hand {}|{} on your right
+    |{} on the far right|{} at the right|{} on the right side""",
+        "{} furthest to the right|{} over on the right",
+    ),
+    "near": Phrases(
+        """nearest {}|closest {}|{} in front|front {}|{} closest to you|nearer {}|{} nearest to me
+    |closer {}|{} at the front""",
+        "{} nearest the camera|{} that is closest",
+    ),
+    "far": Phrases(
+        """farthest {}|furthest {}|{} at the back|far {}|{} in the back|rear {}|{} farthest from you
+    |most distant {}""",
+        "{} farthest away|{} that is furthest",
+    ),
+    "top": Phrases(
+        "top {}|top {}|upper {}|highest {}|topmost {}|{} at the top|higher {}",
+        "uppermost {}|{} that is highest",
+    ),
+    "bottom": Phrases(
+        "bottom {}|bottom {}|lower {}|lowest {}|{} at the bottom|bottommost {}",
+        "{} that is lowest|{} down at the bottom",
+    ),
+    "big": Phrases(
+        "big {}|biggest {}|large {}|largest {}|bigger {}|larger {}",
+        "{} that is largest|very biggest {}",
+    ),
+    "small": Phrases(
+        "small {}|smallest {}|little {}|smaller {}|tiny {}", "{} that is smallest|tiniest {}"
+    ),
     "tall": Phrases("tall {}|tallest {}|taller {}", "{} that is tallest"),
     "short": Phrases("short {}|shortest {}|shorter {}", "{} that is shortest"),
-    "middle across": Phrases("middle {}|{} in the middle|centre {}|center {}|{} in the centre", "central {}"),
+    "middle across": Phrases(
+        "middle {}|{} in the middle|centre {}|center {}|{} in the centre", "central {}"
+    ),
     "middle up": Phrases("middle {}|{} in the middle|centre {}|center {}", "central {}"),
 }
 RELATIONS = {
     "on": Phrases("on|on|on top of|standing on|lying on|from|that is on", "resting on|placed upon"),
     "under": Phrases("under|beneath|underneath|below", "that is lying under"),
-    "next to": Phrases("next to|beside|near|by|close to|that is next to", "alongside|standing beside"),
-    "left of": Phrases("to the left of|left of|on the left of|on the left side of", "that sits left of"),
-    "right of": Phrases("to the right of|right of|on the right of|on the right side of", "that sits right of"),
+    "next to": Phrases(
+        "next to|beside|near|by|close to|that is next to", "alongside|standing beside"
+    ),
+    "left of": Phrases(
+        "to the left of|left of|on the left of|on the left side of", "that sits left of"
+    ),
+    "right of": Phrases(
+        "to the right of|right of|on the right of|on the right side of", "that sits right of"
+    ),
     "in front of": Phrases("in front of|that is in front of|before", "standing in front of"),
     "behind": Phrases("behind|that is behind|at the back of", "standing behind"),
     "closest to": Phrases("closest to|nearest to|nearest|that is closest to", "lying nearest to"),
@@ -114,28 +152,112 @@ VAGUE = Phrases(
 
 # What a part is for: the words, the categories that they suit, and the part.
 FUNCTIONS = (
-    (Phrases("""where would i sit on {}?|where do i sit on {}?|which part of {} do you sit on?
-    |where can i sit down on {}?""", "what part of {} is for sitting?"), each("chair|office chair|armchair|sofa|stool"), "seat"),
-    (Phrases("""where do i lean on {}?|which part of {} supports my back?
-    |where would i rest my back on {}?""", "what part of {} is for leaning against?"), each("chair|office chair|armchair|sofa"), "back"),
-    (Phrases("where do i rest my arms on {}?|where do my elbows go on {}?", "what part of {} supports my arms?"), each("chair|office chair|armchair|sofa"), "armrest"),
-    (Phrases("""where can i put the pot to cook?|where do i put a pan on {}?
-    |which part of {} heats a pot?|where can i heat a pan?""", "where should the pot go for cooking?"), each("stove"), "burner"),
-    (Phrases("""where does the water come out of {}?|where can i get water?
-    |where do i fill a glass at {}?""", "what part of {} gives water?"), each("sink"), "tap"),
+    (
+        Phrases(
+            """where would i sit on {}?|where do i sit on {}?|which part of {} do you sit on?
+    |where can i sit down on {}?""",
+            "what part of {} is for sitting?",
+        ),
+        each("chair|office chair|armchair|sofa|stool"),
+        "seat",
+    ),
+    (
+        Phrases(
+            """where do i lean on {}?|which part of {} supports my back?
+    |where would i rest my back on {}?""",
+            "what part of {} is for leaning against?",
+        ),
+        each("chair|office chair|armchair|sofa"),
+        "back",
+    ),
+    (
+        Phrases(
+            "where do i rest my arms on {}?|where do my elbows go on {}?",
+            "what part of {} supports my arms?",
+        ),
+        each("chair|office chair|armchair|sofa"),
+        "armrest",
+    ),
+    (
+        Phrases(
+            """where can i put the pot to cook?|where do i put a pan on {}?
+    |which part of {} heats a pot?|where can i heat a pan?""",
+            "where should the pot go for cooking?",
+        ),
+        each("stove"),
+        "burner",
+    ),
+    (
+        Phrases(
+            """where does the water come out of {}?|where can i get water?
+    |where do i fill a glass at {}?""",
+            "what part of {} gives water?",
+        ),
+        each("sink"),
+        "tap",
+    ),
     (Phrases("where can i wash the dishes?|where do the dishes go in {}?"), each("sink"), "basin"),
-    (Phrases("""where does {} pour from?|where does the tea come out of {}?
-    |which part of {} do i pour from?""", "what part of {} is for pouring?"), each("teapot|kettle|jug"), "spout"),
-    (Phrases("which part of {} cuts?|where is {} sharp?|which end of {} is dangerous?", "what part of {} is for cutting?"), each("knife|scissors"), "blade"),
-    (Phrases("which part of {} hits the nail?|which end of {} do i strike with?"), each("hammer"), "head"),
-    (Phrases("where do i type on {}?|which part of {} do i type on?", "what part of {} is for typing?"), each("laptop"), "keyboard"),
+    (
+        Phrases(
+            """where does {} pour from?|where does the tea come out of {}?
+    |which part of {} do i pour from?""",
+            "what part of {} is for pouring?",
+        ),
+        each("teapot|kettle|jug"),
+        "spout",
+    ),
+    (
+        Phrases(
+            "which part of {} cuts?|where is {} sharp?|which end of {} is dangerous?",
+            "what part of {} is for cutting?",
+        ),
+        each("knife|scissors"),
+        "blade",
+    ),
+    (
+        Phrases("which part of {} hits the nail?|which end of {} do i strike with?"),
+        each("hammer"),
+        "head",
+    ),
+    (
+        Phrases(
+            "where do i type on {}?|which part of {} do i type on?",
+            "what part of {} is for typing?",
+        ),
+        each("laptop"),
+        "keyboard",
+    ),
     (Phrases("where do i lay my head on {}?|where does my head go in {}?"), each("bed"), "pillow"),
-    (Phrases("where can i put things on {}?|where would i set a plate on {}?", "what part of {} do things stand on?"), each("table|desk|cabinet|chest of drawers"), "top"),
-    (Phrases("where is the tabletop?|find the tabletop|segment the tabletop|show me the tabletop"), each("table"), "top"),
-    (Phrases("""find the countertop|where is the worktop?|show me the kitchen counter
-    |segment the counter top"""), each("cabinet"), "top"),
+    (
+        Phrases(
+            "where can i put things on {}?|where would i set a plate on {}?",
+            "what part of {} do things stand on?",
+        ),
+        each("table|desk|cabinet|chest of drawers"),
+        "top",
+    ),
+    (
+        Phrases(
+            "where is the tabletop?|find the tabletop|segment the tabletop|show me the tabletop"
+        ),
+        each("table"),
+        "top",
+    ),
+    (
+        Phrases("""find the countertop|where is the worktop?|show me the kitchen counter
+    |segment the counter top"""),
+        each("cabinet"),
+        "top",
+    ),
     (Phrases("where do i put my lips on {}?|where do i drink from {}?"), each("mug"), "rim"),
-    (Phrases("where do i pull to open {}?|how do i open {}?|what do i pull on {}?", "what part of {} is for opening it?"), each("fridge|microwave|stove|door|cabinet|chest of drawers"), "handle"),
+    (
+        Phrases(
+            "where do i pull to open {}?|how do i open {}?|what do i pull on {}?",
+            "what part of {} is for opening it?",
+        ),
+        each("fridge|microwave|stove|door|cabinet|chest of drawers"),
+        "handle",
+    ),
     (Phrases("what do i unscrew on {}?|how do i open {}?"), each("bottle|carton"), "cap"),
 )
 

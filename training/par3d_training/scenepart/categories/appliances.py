@@ -96,7 +96,9 @@ def microwave(rng: Generator) -> list[Piece]:
 def stove(rng: Generator) -> list[Piece]:
     x, y, z = rng.uniform(0.25, 0.42), rng.uniform(0.28, 0.33), rng.uniform(0.84, 0.9)
     low, high, front = rng.uniform(0.05, 0.22), z - rng.uniform(0.1, 0.15), -y - 0.025
-    window = slab((0.07 - x, x - 0.07), (front - 0.001, -y), (low + 0.08, high - 0.13), "door", "dark")
+    window = slab(
+        (0.07 - x, x - 0.07), (front - 0.001, -y), (low + 0.08, high - 0.13), "door", "dark"
+    )
     handle = pull_style(rng, knobs=0)(0, 0, 0.2, False)
     pieces = [
         slab((-x, x), (-y, y), (0, z)),
@@ -137,10 +139,15 @@ def sink(rng: Generator) -> list[Piece]:
     pieces = [slab((-x, x), (0.02 - y, y), (0, z - deep - 0.01)), basin.moved(offset=(at, 0, 0))]
     for across, along in around:
         pieces.append(slab(across, along, (z - 0.03, z), "top", paint))
-        pieces.append(slab(across, (max(along[0], 0.02 - y), along[1]), (z - deep - 0.01, z - 0.03)))
+        pieces.append(
+            slab(across, (max(along[0], 0.02 - y), along[1]), (z - deep - 0.01, z - 0.03))
+        )
     reach, tall, girth = rng.uniform(0.06, 0.11), rng.uniform(0.06, 0.24), rng.uniform(0.02, 0.035)
     neck = arch(rng, reach, tall, rng.uniform(0.02, 0.1))[:-1] + np.array([reach, 0])
-    tap = [sweep([(0, 0), *neck], girth, girth, paint="metal"), cylinder(0.026, 0, 0.06, paint="metal")]
+    tap = [
+        sweep([(0, 0), *neck], girth, girth, paint="metal"),
+        cylinder(0.026, 0, 0.06, paint="metal"),
+    ]
     tap.append(rod((0, 0.02, 0.05), (0, 0.1, 0.09), 0.009, paint="metal").fine("handle"))
     pieces += within("tap", moved(tap, turn("z", rng.normal(-np.pi / 2, 0.3)), (at, y - 0.045, z)))
     return pieces + Fronts(rng, 0.02 - y).doors((-x, x), (0.1, z - 0.04), 1 + (x > 0.33))

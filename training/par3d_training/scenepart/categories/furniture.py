@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 from numpy.random import Generator
 
@@ -97,7 +99,11 @@ def desk(rng: Generator) -> list[Piece]:
     finish="wood",
 )
 def bed(rng: Generator) -> list[Piece]:
-    x, y, floor = rng.uniform(0.45, 0.95), rng.uniform(0.95, 1.05), pick(rng, 0.02, rng.uniform(0.1, 0.25))
+    x, y, floor = (
+        rng.uniform(0.45, 0.95),
+        rng.uniform(0.95, 1.05),
+        pick(rng, 0.02, rng.uniform(0.1, 0.25)),
+    )
     deck = floor + rng.uniform(0.1, 0.22)
     z, drape = deck + rng.uniform(0.15, 0.3), pick(rng, -0.02, 0.03)
     pieces = [slab((-x, x), (-y, y), (floor, deck), "frame")]
@@ -115,7 +121,9 @@ def bed(rng: Generator) -> list[Piece]:
         pieces.append(slab((-x, x), (y, y + rng.uniform(0.03, 0.1)), (floor, top), "headboard"))
     if rng.random() < 0.25:
         pieces.append(slab((-x, x), (-y - 0.07, -y - 0.03), (floor, z + 0.1), "frame"))
-    pillow = [pad((-0.3, 0.3), (-0.2, 0.2), (0, 0.15), paint=pick(rng, "paper", "accent"), plumpness=0.7)]
+    pillow = [
+        pad((-0.3, 0.3), (-0.2, 0.2), (0, 0.15), paint=pick(rng, "paper", "accent"), plumpness=0.7)
+    ]
     for unit, spot in enumerate((-x / 2, x / 2) if x > 0.65 else (0,)):
         tilt = turn("z", rng.normal(0, 0.1)) @ turn("x", rng.uniform(0, 0.7))
         pieces += within("pillow", moved(pillow, tilt, (spot, y - 0.22, z + 0.02)), unit)
@@ -158,14 +166,21 @@ def door(rng: Generator) -> list[Piece]:
     """Shut or ajar, on the face of a wall."""
     x, z, trim = rng.uniform(0.36, 0.5), rng.uniform(1.95, 2.15), rng.uniform(0.05, 0.12)
     out, paint = rng.uniform(0.015, 0.07), pick(rng, "main", "main", "wood", "paper", "accent")
-    pieces = [slab(span, (-out, 0), (0, z), "frame", paint) for span in ((-x - trim, -x), (x, x + trim))]
+    pieces = [
+        slab(span, (-out, 0), (0, z), "frame", paint) for span in ((-x - trim, -x), (x, x + trim))
+    ]
     pieces.append(slab((-x - trim, x + trim), (-out, 0), (z, z + trim), "frame", paint))
     pieces.append(slab((-x, x), (-0.002, 0), (0, z), "frame", "dark"))
     leaf = [slab((0.004, 2 * x - 0.004), (-0.012, 0), (0.008, z - 0.004))]
     if rng.random() < 0.5:
-        edges, paint = np.linspace(0.1, z - 0.05, rng.integers(2, 5)), pick(rng, "main", "main", "paper")
-        for low, high in zip(edges[:-1], edges[1:], strict=True):
-            leaf.append(slab((0.12, 2 * x - 0.12), (-0.02, 0), (low + 0.06, high - 0.06), paint=paint))
+        edges, paint = (
+            np.linspace(0.1, z - 0.05, rng.integers(2, 5)),
+            pick(rng, "main", "main", "paper"),
+        )
+        for low, high in itertools.pairwise(edges):
+            leaf.append(
+                slab((0.12, 2 * x - 0.12), (-0.02, 0), (low + 0.06, high - 0.06), paint=paint)
+            )
     at, height, paint = 2 * x - 0.065, rng.uniform(0.92, 1.1), pick(rng, "metal", "metal", "dark")
     if rng.random() < 0.6:
         tip = (at - rng.uniform(0.1, 0.14), -0.065, height)

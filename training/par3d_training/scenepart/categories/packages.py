@@ -74,7 +74,9 @@ def bottle(rng: Generator) -> list[Piece]:
         if rng.random() < 0.5:  # the neck stands to one side, and the handle fills the outline
             lean = np.array([-radius * rng.uniform(0.1, 0.45), 0, 0])
             for piece in pieces:
-                piece.vertices[:] += np.clip((piece.vertices[:, 2:] - trunk) / shoulder, 0, 1) * lean
+                piece.vertices[:] += (
+                    np.clip((piece.vertices[:, 2:] - trunk) / shoulder, 0, 1) * lean
+                )
             mouth += lean[0]
         lower = (radius * 0.88, trunk * rng.uniform(0.6, 1))
         path = loop(rng, lower, (mouth * 0.8, base - 0.01), rng.uniform(0.012, 0.04))

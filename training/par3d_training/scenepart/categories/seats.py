@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -29,7 +30,9 @@ def _upright_pad(rng: Generator, x: float, z: tuple[float, float], thick: float)
     return flat.moved(turn("x", np.pi / 2))
 
 
-def _leaning_back(rng: Generator, pieces: list[Piece], x: float, at: tuple[float, float]) -> list[Piece]:
+def _leaning_back(
+    rng: Generator, pieces: list[Piece], x: float, at: tuple[float, float]
+) -> list[Piece]:
     """Curve, taper and rake a back that is drawn flat on the origin, and set it at (y, z)."""
     curve, taper = pick(rng, 0, rng.uniform(0, 0.08)), rng.uniform(-0.45, 0.25)
     shaped = []
@@ -64,7 +67,9 @@ def _open_back(rng: Generator, x: float, tall: float, paint: str) -> list[Piece]
         count = 1 if style == "splat" else rng.integers(2, 7)
         half = x / (count + 1) * rng.uniform(0.25, 0.7)
         for spot in np.linspace(-x, x, count + 2)[1:-1]:
-            pieces.append(slab((spot - half, spot + half), (-0.007, 0.007), (low, high), paint=paint))
+            pieces.append(
+                slab((spot - half, spot + half), (-0.007, 0.007), (low, high), paint=paint)
+            )
     if style == "cross":
         pieces += [rod((s * x, 0, low), (-s * x, 0, high), 0.016, paint=paint) for s in (-1, 1)]
     return pieces
@@ -75,7 +80,9 @@ def _armrests(rng: Generator, x: float, y: float, seat: float, paint: str) -> li
     posts = pick(rng, (0.0,), (-0.6,), (-0.6, 0.7))
     front, back = -y * rng.uniform(0.5, 0.9), y * pick(rng, 0.6, 1.1)
     arm = [pad((x - half, x + half), (front, back), (top - 0.015, top + 0.015), paint=paint)]
-    arm += [rod((x - 0.01, y * at, seat - 0.03), (x, y * at, top), 0.015, paint=paint) for at in posts]
+    arm += [
+        rod((x - 0.01, y * at, seat - 0.03), (x, y * at, top), 0.015, paint=paint) for at in posts
+    ]
     return within("armrest", arm) + within("armrest", moved(arm, np.diag([-1, 1, 1])), 1)
 
 
@@ -90,10 +97,15 @@ def _armrests(rng: Generator, x: float, y: float, seat: float, paint: str) -> li
 )
 def chair(rng: Generator) -> list[Piece]:
     x, y, z = rng.uniform(0.18, 0.26), rng.uniform(0.18, 0.25), rng.uniform(0.41, 0.5)
-    frame, thick = pick(rng, "main", "main", "main", "wood", "metal", "dark"), rng.uniform(0.02, 0.09)
+    frame, thick = (
+        pick(rng, "main", "main", "main", "wood", "metal", "dark"),
+        rng.uniform(0.02, 0.09),
+    )
     shape, tall = pick(rng, 2.3, 4, 8, 14), rng.uniform(0.3, 0.62)
     paint = pick(rng, "main", "main", "main", "accent")
-    pieces = [pad((-x, x), (-y, y), (z - thick, z), "seat", paint, squareness=shape, plumpness=0.12)]
+    pieces = [
+        pad((-x, x), (-y, y), (z - thick, z), "seat", paint, squareness=shape, plumpness=0.12)
+    ]
     inset, under = 0.78 if shape < 3 else 0.95, z - thick * 0.7
     style = rng.random()
     if style < 0.84:
@@ -104,7 +116,7 @@ def chair(rng: Generator) -> list[Piece]:
     elif style < 0.94:  # on runners
         for side in (-x * 0.9, x * 0.9):
             bends = [(side, y, 0.012), (side, -y, 0.012), (side, -y, under), (side, y, under)]
-            pieces += [rod(*bends[at : at + 2], 0.012, "base", "metal") for at in range(3)]
+            pieces += [rod(bends[at], bends[at + 1], 0.012, "base", "metal") for at in range(3)]
     else:
         pieces += pedestal(rng, 0.24, under, frame)
     if rng.random() < 0.65:
@@ -165,7 +177,11 @@ def stool(rng: Generator) -> list[Piece]:
 
 
 def _upholstered(rng: Generator, x: float, places: int, tall: float) -> list[Piece]:
-    y, z, floor = rng.uniform(0.33, 0.48), rng.uniform(0.38, 0.48), pick(rng, 0.04, rng.uniform(0.06, 0.24))
+    y, z, floor = (
+        rng.uniform(0.33, 0.48),
+        rng.uniform(0.38, 0.48),
+        pick(rng, 0.04, rng.uniform(0.06, 0.24)),
+    )
     soft = {"squareness": rng.uniform(5, 14), "plumpness": rng.uniform(0.08, 0.35)}
     arm, thick, top = rng.uniform(0.07, 0.22), rng.uniform(0.1, 0.22), z + rng.uniform(0.1, 0.27)
     frame, edges = pick(rng, "wood", "dark", "metal"), np.linspace(-x, x, places + 1)
@@ -173,9 +189,18 @@ def _upholstered(rng: Generator, x: float, places: int, tall: float) -> list[Pie
     pieces += legs(rng, x + arm / 2, y * 0.92, floor + 0.02, frame, 0.035)
     back = [_upright_pad(rng, x + arm * 0.7, (floor - z, tall), thick)]
     if rng.random() < 0.6:
-        back = [pad((-x - arm, x + arm), (-thick / 2, thick / 2), (floor - z, tall), "back", "main", **soft)]
+        back = [
+            pad(
+                (-x - arm, x + arm),
+                (-thick / 2, thick / 2),
+                (floor - z, tall),
+                "back",
+                "main",
+                **soft,
+            )
+        ]
     plump = rng.random() < 0.5
-    for left, right in zip(edges[:-1], edges[1:], strict=True):
+    for left, right in itertools.pairwise(edges):
         pieces.append(pad((left, right), (-y, y - 0.05), (z - 0.16, z), "seat", "main", **soft))
         if plump:
             back.append(pad((left, right), (-thick / 2 - 0.12, 0), (0, tall + 0.03)))

@@ -20,7 +20,9 @@ def _carcass(rng: Generator, x: float, y: float, z: float) -> tuple[list[Piece],
     ]
     if rng.random() < 0.3:
         return pieces + within("body", legs(rng, x, y, floor, paint, 0.03)), floor
-    plinth = slab((-x, x), (pick(rng, 0, 0.05) - y, y), (0, floor), paint=pick(rng, "main", "metal", "dark"))
+    plinth = slab(
+        (-x, x), (pick(rng, 0, 0.05) - y, y), (0, floor), paint=pick(rng, "main", "metal", "dark")
+    )
     return [*pieces, plinth], floor
 
 
@@ -94,7 +96,9 @@ def bookcase(rng: Generator) -> list[Piece]:
     for unit, level in enumerate(levels):
         pieces += within("shelf", [slab((-x, x), (-y, y), (level - thick, level))], unit)
     if rng.random() < 0.25:
-        return pieces + within("frame", [leg.fine("") for leg in legs(rng, x, y, z, "metal", 0.02)[:4]])
+        return pieces + within(
+            "frame", [leg.fine("") for leg in legs(rng, x, y, z, "metal", 0.02)[:4]]
+        )
     pieces += [slab(span, (-y, y), (0, z), "frame") for span in ((-x - thick, -x), (x, x + thick))]
     if rng.random() < 0.7:
         pieces.append(slab((-x, x), (y - 0.005, y), (0, z), "frame", "inside"))
@@ -117,8 +121,14 @@ def waste_bin(rng: Generator) -> list[Piece]:
     pieces = open_vessel(rng, top * (foot + (1 - foot) * t), t * z, 0.03, **shape)
     if rng.random() < 0.45:
         return pieces
-    dome = [(top + 0.006, z - 0.01), (top + 0.006, z + 0.025), (top * 0.6, z + rng.uniform(0.03, 0.1))]
-    pieces.append(lathe([*dome, (0, dome[-1][1])], "lid", pick(rng, "main", "dark", "accent"), **shape))
+    dome = [
+        (top + 0.006, z - 0.01),
+        (top + 0.006, z + 0.025),
+        (top * 0.6, z + rng.uniform(0.03, 0.1)),
+    ]
+    pieces.append(
+        lathe([*dome, (0, dome[-1][1])], "lid", pick(rng, "main", "dark", "accent"), **shape)
+    )
     front = -top * foot * shape.get("depth", 1)
     pedal = slab((-0.045, 0.045), (front - 0.05, front + 0.01), (0.015, 0.035), paint="dark")
     return [*pieces, pedal.fine("pedal")] if rng.random() < 0.6 else pieces

@@ -127,7 +127,11 @@ def screwdriver(rng: Generator) -> list[Piece]:
 )
 def scissors(rng: Generator) -> list[Piece]:
     length, shank = rng.uniform(0.06, 0.125), rng.uniform(0.015, 0.04)
-    long, wide, girth = rng.uniform(0.016, 0.036), rng.uniform(0.012, 0.02), rng.uniform(0.006, 0.012)
+    long, wide, girth = (
+        rng.uniform(0.016, 0.036),
+        rng.uniform(0.012, 0.02),
+        rng.uniform(0.006, 0.012),
+    )
     angle = np.linspace(0, 2 * np.pi, 14)
     ring = np.stack([long * (np.cos(angle) - 1) - shank, wide * (np.sin(angle) + 1) + 0.003], 1)
     breadth = rng.uniform(0.011, 0.02) * (1 - 0.8 * ALONG**2)

@@ -60,8 +60,12 @@ def knife(rng: Generator) -> list[Piece]:
 def fork(rng: Generator) -> list[Piece]:
     length, wide, count = rng.uniform(0.055, 0.08), rng.uniform(0.022, 0.032), pick(rng, 3, 4, 4)
     paint, root = pick(rng, "main", "main", "metal"), length * 0.35
-    neck = sweep(line((0, 0.007), (root, 0.002)), 0.003, wide * (0.3 + 0.7 * ALONG**0.6), "head", paint)
-    tine = sweep(line((root, 0.002), (length, 0.012), -0.003), 0.003, wide / count * 0.65, "head", paint)
+    neck = sweep(
+        line((0, 0.007), (root, 0.002)), 0.003, wide * (0.3 + 0.7 * ALONG**0.6), "head", paint
+    )
+    tine = sweep(
+        line((root, 0.002), (length, 0.012), -0.003), 0.003, wide / count * 0.65, "head", paint
+    )
     tines = [tine.moved(offset=(0, y, 0)) for y in np.linspace(-0.42, 0.42, count) * wide]
     return [_stem(rng, rng.uniform(0.1, 0.15), pick(rng, 1, 1, 2)), neck, *tines]
 
@@ -95,7 +99,10 @@ def spoon(rng: Generator) -> list[Piece]:
 )
 def spatula(rng: Generator) -> list[Piece]:
     length, wide, grip = rng.uniform(0.07, 0.12), rng.uniform(0.045, 0.095), rng.uniform(0.16, 0.25)
-    crank, paint = pick(rng, 0.004, rng.uniform(0.01, 0.04)), pick(rng, "main", "metal", "dark", "wood")
+    crank, paint = (
+        pick(rng, 0.004, rng.uniform(0.01, 0.04)),
+        pick(rng, "main", "metal", "dark", "wood"),
+    )
     path = np.stack([(ALONG - 1) * grip, np.interp(ALONG, (0, 0.75, 1), (0.008, crank, 0.003))], 1)
     slim = np.interp(ALONG, (0.5, 0.75), (1, rng.uniform(0.4, 1)))
     section = rng.uniform(0.007, 0.02) * slim, wavy(rng, rng.uniform(0.018, 0.03), 0.15) * slim
@@ -105,5 +112,8 @@ def spatula(rng: Generator) -> list[Piece]:
     if rng.random() < 0.4:  # slotted
         strip = sweep(flat, 0.004, wide / 6, "blade", paint, squareness=8)
         blade = [strip.moved(offset=(0, y * wide, 0)) for y in (-0.4, -0.13, 0.13, 0.4)]
-        blade += [sweep(flat[ends], 0.004, wide, "blade", paint, squareness=8) for ends in ([0, 1], [6, 7])]
+        blade += [
+            sweep(flat[ends], 0.004, wide, "blade", paint, squareness=8)
+            for ends in ([0, 1], [6, 7])
+        ]
     return [sweep(path, *section, "handle", squareness=3), *blade]

@@ -144,7 +144,9 @@ def pan(rng: Generator) -> list[Piece]:
 def pot(rng: Generator) -> list[Piece]:
     top = rng.uniform(0.075, 0.135)
     tall = top * rng.uniform(0.7, 1.6)
-    radius = top * (1 - rng.uniform(0, 0.25) * (1 - _T) ** 3 + rng.uniform(0, 0.06) * np.sin(3 * _T))
+    radius = top * (
+        1 - rng.uniform(0, 0.25) * (1 - _T) ** 3 + rng.uniform(0, 0.06) * np.sin(3 * _T)
+    )
     pieces, paint = open_vessel(rng, radius, _T * tall), pick(rng, "main", "dark", "metal")
     path, girth = arch(rng, rng.uniform(0.028, 0.05), top * 0.92, rng.uniform(0.03, 0.05)), 0.012
     ear = sweep(path, girth * rng.uniform(0.6, 1.6), girth * rng.uniform(0.6, 1.2), paint=paint)
@@ -167,7 +169,10 @@ def jug(rng: Generator) -> list[Piece]:
     radius = wide * np.polyval(np.polyfit((0, 0.3, 0.8, 1), knots, 3), _T)
     paint = pick(rng, "main", "main", "main", "dark", "accent")
     handle = _side_handle(rng, radius, tall, rng.uniform(0.035, 0.062), 1.6, paint)
-    pieces = [*open_vessel(rng, radius, _T * tall), _beak(rng, radius[-1], tall, "body").fine("spout")]
+    pieces = [
+        *open_vessel(rng, radius, _T * tall),
+        _beak(rng, radius[-1], tall, "body").fine("spout"),
+    ]
     if rng.random() < 0.2:
         pieces += within("body", domed_lid(rng, radius[-1], tall, 0))
     return [*pieces, handle]

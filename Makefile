@@ -28,7 +28,7 @@ lint: $(READY)
 	$(BIN)/mypy
 
 evaluate: $(READY)
-	$(BIN)/par3d-train evaluate $(if $(PROPS),--props $(PROPS))
+	$(BIN)/par3d-train evaluate $(if $(PROPS),--props $(PROPS)) $(if $(DATASET),--dataset $(DATASET))
 
 bench: $(READY)
 	$(BIN)/python benchmarks/latency.py $(CLOUD)

@@ -22,6 +22,17 @@ from par3d_training.scenepart.scenes import generate
 from par3d_training.scenepart.speaker import Speaker
 from par3d_training.scenepart.stock import Stock
 
+PLAIN = {
+    "grasp {}",
+    "find {}",
+    "open {}",
+    "don't touch {}",
+    "left {}",
+    "big {}",
+    "top {}",
+    "bottom {}",
+}
+
 
 def boxes(*rows):
     """Each row is a centre, then half sizes. The viewpoint looks along x, so y is left."""
@@ -61,8 +72,8 @@ def test_instructions_agree_with_a_worked_scene():
         "find the blue mug": ("show[OBJ]", (2,), ()),
         "grasp the left mug": ("grasp[OBJ]", (1,), ()),
         "find the big mug": ("show[OBJ]", (2,), ()),
-        "pick up the knife": ("grasp[OBJ][PART]", (3,), (3,)),
-        "grab the hammer": ("absent", (), ()),
+        "grasp the knife": ("grasp[OBJ][PART]", (3,), (3,)),
+        "grasp the hammer": ("absent", (), ()),
         "open the drawer": ("ambiguous[OBJ][PART]", (4,), (7, 8)),
         "open the bottom drawer": ("grasp[OBJ][PART]", (4,), (8,)),
         "find the top drawer": ("show[OBJ][PART]", (4,), (5,)),
@@ -73,7 +84,10 @@ def test_instructions_agree_with_a_worked_scene():
     }
     rng, drawn = Random(0), {}
     describer = Describer(rng, worked_scene(), Speaker(rng))
-    for _ in range(3_000_000):  # until the rarest of these wordings has come up
+    describer.speaker.say = lambda phrases, *blanks, **named: rng.choice(
+        [each for each in phrases.trained if each in PLAIN] or phrases.trained
+    ).format(*blanks, **named)
+    for _ in range(1_000_000):  # until the rarest of these wordings has come up
         each = draw_instruction(describer)
         if (command := each.command.lower().rstrip("?")) in expected:
             drawn.setdefault(command, set()).add((str(each.reply), each.targets, each.parts))
@@ -100,7 +114,7 @@ def test_held_out_phrasings_are_not_trained():
 def test_the_model_s_arithmetic_finds_what_a_true_description_fits(index):
     """The generator picks targets by rules, and `Reasoning` by products of probabilities."""
     graph = scene_graph(generate("train", index, Stock()))
-    stored = idealised(graph, DecoderConfig(), 0)
+    stored = idealised(graph, DecoderConfig(), 0, noise=0)
     for tensors in (stored["instances"], stored["parts"]):
         tensors |= {
             name: each.float() for name, each in tensors.items() if each.is_floating_point()

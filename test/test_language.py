@@ -6,8 +6,8 @@ import torch
 from par3d_model.config import LanguageConfig
 from par3d_model.network.language import LanguageModel
 from par3d_model.replies import OBJ, PART, Intent, Reply, parse_reply
-from par3d_training.packing import pack
-from par3d_training.scenepart.instructions import Instruction
+from par3d_training.packing import attention_mask, pack
+from par3d_training.scenepart.instruction import Instruction
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def language(perceiver):
 
 def test_cached_generation_matches_one_uncached_pass(perceiver, scene, language):
     command = "grasp the mug handle"
-    generated = perceiver.network.reply(scene.prefix, scene.instances, command)
+    generated = perceiver.network.replies(scene.prefix, scene.instances, [command])[0]
     reply = language.reply_ids(generated.text)
     with torch.inference_mode():
         tokens = perceiver.network.scene_tokens(scene.instances)
@@ -26,18 +26,26 @@ def test_cached_generation_matches_one_uncached_pass(perceiver, scene, language)
         states = language.states(
             torch.cat([language.embed([language.start_id]), tokens, words])[None]
         )[0]
-        end, rest = states[-len(reply) :].split([1, len(reply) - 1])
-        fits = perceiver.network.object_logits(end.float(), scene.instances)
-        end = perceiver.network.grounding.informed(end.float(), fits, scene.instances)
-        assert language.logits(torch.cat([end.to(rest), rest])).argmax(1).tolist() == reply
+        predicting = states[-len(reply) :].float()
+        summary = perceiver.network.summary(predicting[:1], scene.instances)
+        informed = perceiver.network.grounding.informed(predicting, summary.expand(len(reply), -1))
+        assert language.logits(informed.to(states)).argmax(1).tolist() == reply
     torch.testing.assert_close(generated.states[PART], states[-1], atol=2e-3, rtol=1e-3)
+
+
+def test_commands_read_together_get_what_each_gets_alone(perceiver, scene):
+    commands = ["stop", "could you please find the handle of the mug", "how many mugs are there?"]
+    for command, together in zip(commands, perceiver.ask_all(scene, commands), strict=True):
+        alone = perceiver.ask(scene, command)
+        assert (together.status, together.text) == (alone.status, alone.text)
+        assert (together.labels == alone.labels).all()
 
 
 def test_packed_instructions_do_not_see_one_another(language):
     commands = ["take the red mug", "find a bowl"]
     draws = cycle(Instruction(each, Reply(Intent.SHOW)) for each in commands)
     packed = pack(language, 2, lambda: next(draws), 40)
-    blocked = torch.where(packed.visible, 0.0, -1e9)[None, None]
+    blocked = attention_mask(packed.owners[None])
     together = language.states(language.embed(packed.ids)[None], blocked, packed.positions[None])
     alone = (
         [language.start_id] * 3
@@ -45,7 +53,7 @@ def test_packed_instructions_do_not_see_one_another(language):
         + language.reply_ids(f"show{OBJ}")[:-1]
     )
     expected = language.states(language.embed(alone)[None])[0, -1]
-    torch.testing.assert_close(together[0, packed.object_places[1]], expected, atol=2e-3, rtol=1e-3)
+    torch.testing.assert_close(together[0, packed.places[1, 1]], expected, atol=2e-3, rtol=1e-3)
 
 
 def test_typed_tokens_stay_text(language):

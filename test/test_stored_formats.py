@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored still opens. Its bundled model is read from the repository's history."""
+"""What release 0.1.0 stored still opens. Its model is read from the repository's history."""
 
 import json
 import subprocess

@@ -21,8 +21,10 @@ from par3d_training.scenepart.paint import COLOURS
 _VOXEL_AREA = 0.01**2
 
 
-def idealised(graph: SceneGraph, decoder: DecoderConfig, seed: int) -> dict[str, Any]:
-    """As `matching.match` gives."""
+def idealised(
+    graph: SceneGraph, decoder: DecoderConfig, seed: int, noise: float = 1.5
+) -> dict[str, Any]:
+    """As `matching.match` gives. `noise` is added to the logits of every class and colour."""
     rng, facts = np.random.default_rng(seed), graph.facts
     hosted = [(row, part) for row, fact in enumerate(facts) for part in fact.parts]
 
@@ -30,7 +32,7 @@ def idealised(graph: SceneGraph, decoder: DecoderConfig, seed: int) -> dict[str,
         truth = np.array([[name == each for each in among] for name in names]).reshape(
             -1, len(among)
         )
-        logits = rng.normal(0, 1.5, truth.shape) + truth * rng.uniform(7, 12, (len(truth), 1))
+        logits = rng.normal(0, noise, truth.shape) + truth * rng.uniform(7, 12, (len(truth), 1))
         return torch.from_numpy(logits).float().softmax(1)
 
     objects = Extents(graph.objects.rows[[fact.instance for fact in facts]])

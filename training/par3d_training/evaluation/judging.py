@@ -73,7 +73,7 @@ def judge_scene(perceiver: Perceiver, sample: Sample, kinds: set[str]) -> Iterat
                 category = categories.get(next(iter(item.instruction.targets), 0), "")
                 is_ready = result.status.name in ("OK", "UNSURE", "TOO_SPARSE", "NO_GRASP")
                 confidence = result.targets[0].confidence if is_ready else 0.0
-                iou, on_target = _compare(sample.capture, item.instruction, result)
+                iou, on_target = compare(sample.capture, item.instruction, result)
                 yield Verdict(
                     item,
                     category,
@@ -97,7 +97,7 @@ def true_pieces(capture: Capture, instruction: Instruction) -> np.ndarray:
     return whole.astype(np.uint8) + (whole & parts)
 
 
-def _compare(capture: Capture, instruction: Instruction, result: Result) -> tuple[float, bool]:
+def compare(capture: Capture, instruction: Instruction, result: Result) -> tuple[float, bool]:
     """The IoU, which is zero for a refusal, and whether the best grasp closes on the target."""
     if not instruction.targets or not result.found:
         return 0.0, False

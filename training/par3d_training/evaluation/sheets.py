@@ -5,6 +5,7 @@ from __future__ import annotations
 import tempfile
 import textwrap
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,16 @@ def tile(capture: Capture, labels: np.ndarray, caption: str) -> Image.Image:
             return image.resize(_TILE, Image.Resampling.LANCZOS)
 
 
+def _overview(capture: Capture, caption: str) -> Image.Image:
+    """From above, since a scan surrounds its own viewpoint."""
+    low, high = np.percentile(capture.xyz[capture.instance > 0], (1, 99), axis=0)
+    middle, span = (low + high) / 2, np.linalg.norm(high - low)
+    below = capture[np.flatnonzero(capture.xyz[:, 2] < high[2])]
+    toward = (capture.viewpoint - middle) * (1, 1, 0)
+    eye = middle + span * (0.5 * toward / np.linalg.norm(toward) + np.array([0, 0, 1.2]))
+    return tile(replace(below, viewpoint=eye), np.zeros(len(below.xyz), np.uint8), caption)
+
+
 def write_sheet(path: Path, tiles: list[Image.Image]) -> None:
     sheet = Image.new("RGB", (_TILE[0] * _COLUMNS, _TILE[1] * max(1, -(-len(tiles) // _COLUMNS))))
     for index, each in enumerate(tiles):
@@ -44,7 +55,7 @@ def sample_tiles(samples: Iterable[Sample]) -> list[Image.Image]:
     for sample in samples:
         capture = sample.capture
         caption = f"{len(sample.graph.facts)} named objects, {len(capture.xyz):,} points"
-        tiles.append(tile(capture, np.zeros(len(capture.xyz), np.uint8), caption))
+        tiles.append(_overview(capture, caption))
         grounded = [item.instruction for item in sample.items if item.instruction.targets]
         for each in grounded[:: len(grounded) // 3 + 1]:
             tiles.append(tile(capture, true_pieces(capture, each)[capture.piece], each.command))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +23,7 @@ _MARGIN_VOXELS = 3
 _BACKGROUND_PATCH_VOXELS = 2500
 _MOST_VOXELS = 24_000
 _FEWEST_VOXELS = 50
+_TABLETOP_SHARE = 0.7
 
 
 @dataclass(frozen=True)
@@ -56,26 +58,32 @@ def is_of_interest(labels: Labels) -> np.ndarray:
 
 
 def draw_crops(
-    rng: Generator, stock: Stock, config: VoxelConfig, tabletop_share: float = 0.72
-) -> list[Crop]:
-    """The crops of one new layout."""
-    kind, count = (
-        rng.random(),
-        int(rng.integers(4, 15) if rng.random() < 0.92 else rng.integers(1, 3)),
-    )
-    if kind < tabletop_share:
-        captures = [(scenes.tabletop(rng, stock, count, None), False)]
-    elif kind < tabletop_share + 0.08:
-        captures = [(scenes.tabletop(rng, stock, count, 2), True)]
-    else:
-        layout = layouts.room(rng, stock, int(rng.integers(4, 18)))
-        stage = Stage(layout)
-        captures = [(scenes.room_view(rng, layout, stage, 2, 0.13), True) for _ in range(3)]
-        captures += [(_close_up(rng, layout, stage), False) for _ in range(4)]
-    crops = (
-        _crop(rng, capture, coarse, config) for capture, coarse in captures if len(capture.xyz)
-    )
-    return [crop for crop in crops if crop.voxels >= _FEWEST_VOXELS]
+    rng: Generator, stock: Stock, config: VoxelConfig, most: int = _MOST_VOXELS
+) -> Iterator[Crop]:
+    """The crops of one new layout, each of at most `most` voxels."""
+    for capture, coarse in _captures(rng, stock):
+        if len(capture.xyz):
+            crop = _crop(rng, capture, coarse, config, min(most, _MOST_VOXELS))
+            if crop.voxels >= _FEWEST_VOXELS:
+                yield crop
+
+
+def _captures(rng: Generator, stock: Stock) -> Iterator[tuple[Capture, bool]]:
+    kind = rng.random()
+    if kind < _TABLETOP_SHARE:
+        count = int(rng.integers(4, 15) if rng.random() < 0.92 else rng.integers(1, 3))
+        coarse = rng.random() < 0.14
+        yield scenes.tabletop(rng, stock, count, 2 if coarse else None), coarse
+        return
+    layout = layouts.room(rng, stock, int(rng.integers(4, 18)))
+    stage = Stage(layout)
+    for coarse in rng.permutation([True, False] * 3).tolist():
+        capture = (
+            scenes.room_view(rng, layout, stage, 2, 0.13)
+            if coarse
+            else _close_up(rng, layout, stage)
+        )
+        yield capture, coarse
 
 
 def _close_up(rng: Generator, layout: Layout, stage: Stage) -> Capture:
@@ -92,7 +100,7 @@ def _close_up(rng: Generator, layout: Layout, stage: Stage) -> Capture:
     return scenes.sometimes_as_map(rng, stage.photograph(rng, cameras, time_of_flight), 0.012)
 
 
-def _crop(rng: Generator, capture: Capture, coarse: bool, config: VoxelConfig) -> Crop:
+def _crop(rng: Generator, capture: Capture, coarse: bool, config: VoxelConfig, most: int) -> Crop:
     """Bare table and wall are most of a scene and teach little: keep things, a margin and a patch.
 
     Voxels are mostly the grid's own, and sometimes those that a scene over the budget gets.
@@ -103,7 +111,7 @@ def _crop(rng: Generator, capture: Capture, coarse: bool, config: VoxelConfig) -
     wanted = voxels.any_point(
         (labels.instance > 0 if coarse else is_of_interest(labels))[capture.piece]
     )
-    keep = np.full(len(voxels), coarse and rng.random() < 0.45)
+    keep = np.full(len(voxels), coarse and rng.random() < 0.3)
     if wanted.any():
         cells = (voxels.cells - voxels.cells[wanted].min(axis=0)) // _MARGIN_VOXELS + 6
         grid = np.zeros(cells[wanted].max(axis=0) + 7, bool)
@@ -118,5 +126,5 @@ def _crop(rng: Generator, capture: Capture, coarse: bool, config: VoxelConfig) -
 
     if not wanted.any() or rng.random() < 0.3:
         keep |= around(np.ones(len(voxels), bool), _BACKGROUND_PATCH_VOXELS * rng.uniform(0.3, 1.6))
-    keep = around(keep, _MOST_VOXELS)
+    keep = around(keep, most)
     return Crop(capture[np.flatnonzero(voxels.to_points(keep))], size, coarse, int(keep.sum()))

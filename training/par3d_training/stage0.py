@@ -50,10 +50,12 @@ def _sample(recipe: Recipe, stock: Stock, step: int) -> dict[str, Any]:
 
 def _fresh(recipe: Recipe, stock: Stock, index: int) -> list[Crop]:
     rng = scene_rng("stage0", index, recipe.seed)
-    crops: list[Crop] = []
-    while sum(crop.voxels for crop in crops) < recipe.stage0.voxels_per_step / recipe.stage0.reuse:
-        crops += draw_crops(rng, stock, recipe.model.voxels)
-    return crops
+    stage, crops = recipe.stage0, []
+    while True:
+        for crop in draw_crops(rng, stock, recipe.model.voxels, stage.voxels_per_step):
+            crops.append(crop)
+            if sum(each.voxels for each in crops) >= stage.voxels_per_step / stage.reuse:
+                return crops
 
 
 _DRAWN: dict[tuple[Recipe, Stock, int], list[Crop]] = {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ from par3d_training.trainer import Task
 
 _MASK_ELEMENTS = 1536  # a random subset says as much about a mask as every element does
 _MAIN_COLOUR_SHARE = 0.55
+_CROPS_OF_A_ROOM = 3
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,16 @@ def task(network: Vision, recipe: Recipe, stock: Stock, caches: Path, workers: i
     def sample(step: int) -> dict[str, Any]:
         epoch, place = divmod(step, len(layouts))
         order = np.random.default_rng([recipe.seed, epoch]).permutation(len(layouts))
-        crops = layouts[int(order[place])]["crops"]
-        return crops[epoch % len(crops)]
+        return {"crops": layouts[int(order[place])]["crops"]}
 
-    def losses(stored: dict[str, Any]) -> dict[str, Tensor]:
+    def losses(layout: dict[str, Any]) -> dict[str, Tensor]:
+        each = [crop_losses(stored) for stored in layout["crops"]]
+        return {
+            name: torch.stack([one[name] for one in each]).sum() / len(each) ** 0.5
+            for name in each[0]
+        }
+
+    def crop_losses(stored: dict[str, Any]) -> dict[str, Tensor]:
         elements = {
             name: tensor.to(network.device, torch.float32 if tensor.is_floating_point() else None)
             for name, tensor in stored["elements"].items()
@@ -67,12 +75,10 @@ def task(network: Vision, recipe: Recipe, stock: Stock, caches: Path, workers: i
 
 
 def _encode_layout(recipe: Recipe, stock: Stock, network: Vision, index: int) -> dict[str, Any]:
-    """Furniture is the rarer lesson, so of a room mostly the coarse crops are kept."""
     rng = scene_rng("stage1", index, recipe.seed)
     while True:
-        crops = draw_crops(rng, stock, recipe.model.voxels, tabletop_share=0.55)
-        chosen = [crop for crop in crops if crop.coarse][:2] if rng.random() < 0.8 else []
-        if encoded := [each for crop in chosen or crops[-2:] if (each := _encode(network, crop))]:
+        crops = list(islice(draw_crops(rng, stock, recipe.model.voxels), _CROPS_OF_A_ROOM))
+        if encoded := [each for crop in crops if (each := _encode(network, crop))]:
             return {"crops": encoded}
 
 

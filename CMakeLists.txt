@@ -1,16 +1,17 @@
 cmake_minimum_required(VERSION 3.20)
 project(par3d_ros)
 
-foreach(package ament_cmake ament_cmake_python rosidl_default_generators action_msgs geometry_msgs std_msgs)
+set(interfaces action_msgs builtin_interfaces geometry_msgs sensor_msgs std_msgs)
+foreach(package ament_cmake ament_cmake_python rosidl_default_generators ${interfaces})
   find_package(${package} REQUIRED)
 endforeach()
 
 rosidl_generate_interfaces(${PROJECT_NAME}
-  msg/Grasp.msg msg/Target.msg msg/Result.msg action/Perceive.action
-  DEPENDENCIES action_msgs geometry_msgs std_msgs)
+  msg/Grasp.msg msg/Source.msg msg/Target.msg msg/Result.msg action/Perceive.action
+  DEPENDENCIES ${interfaces})
 
 install(PROGRAMS scripts/par3d-node scripts/par3d-demo DESTINATION lib/${PROJECT_NAME})
-install(DIRECTORY launch config DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY launch config examples DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 
 option(PAR3D_INSTALL_PYTHON "Install the Python sources, which pip does for itself" ON)
 if(PAR3D_INSTALL_PYTHON)

@@ -34,7 +34,8 @@ class BuildMessages(build_ext):
     def run(self) -> None:
         stage = Path(self.build_temp, "stage").resolve()
         shutil.rmtree(stage, ignore_errors=True)
-        self.cmake_install(stage)
+        for source in (ROOT, ROOT / "cmake" / "tf2_msgs"):
+            self.cmake_install(source, stage)
         site = next(stage.glob("lib/python3*/site-packages"))
         (site / "par3d_ros" / "__init__.py").unlink()  # empty; ours takes its place
         shutil.copytree(
@@ -43,13 +44,14 @@ class BuildMessages(build_ext):
             dirs_exist_ok=True,
             ignore=shutil.ignore_patterns("__pycache__", "*.c"),
         )
-        shutil.rmtree(site.parent)
-        files = [file for top in ("lib", "share") for file in (stage / top).rglob("*")]
+        # Editable or not, tf2_msgs goes into site-packages, as the other ROS wheels do.
+        files = [*stage.glob("lib/*.so"), *stage.glob("share/**/*")]
+        files += [file for kind in ("py", "so") for file in site.glob(f"tf2_msgs/**/*.{kind}")]
         self.distribution.data_files[:] = [
             (str(file.parent.relative_to(stage)), [str(file)]) for file in files if file.is_file()
         ]
 
-    def cmake_install(self, stage: Path) -> None:
+    def cmake_install(self, source: Path, stage: Path) -> None:
         prefix = str(Path(find_spec("rosidl_adapter").origin).parents[4])
         env = os.environ | {"AMENT_PREFIX_PATH": prefix, "CMAKE_PREFIX_PATH": prefix}
         options = {
@@ -62,7 +64,16 @@ class BuildMessages(build_ext):
         defines = [f"-D{name}={value}" for name, value in options.items()]
         with tempfile.TemporaryDirectory() as build:  # a cache would name pip's last environment
             for step in (
-                ["-S", ROOT, "-B", build, "-GNinja", "-Wno-dev", *defines],
+                [
+                    "-S",
+                    source,
+                    "-B",
+                    build,
+                    "-GNinja",
+                    "-Wno-dev",
+                    "--no-warn-unused-cli",
+                    *defines,
+                ],
                 ["--build", build, "--target", "install"],
             ):
                 subprocess.run(["cmake", *step], env=env, check=True)

@@ -15,7 +15,7 @@ uint8 UNSURE=5
 uint8 TOO_SPARSE=6
 # Nothing that fits the gripper is free of collisions.
 uint8 NO_GRASP=7
-# There would have been a grasp, but the cloud is older than max_cloud_age.
+# There would have been a grasp, but the cloud is older than max_cloud_age or max_map_age.
 uint8 STALE=20
 uint8 NO_CLOUD=21
 uint8 BAD_CLOUD=22
@@ -24,8 +24,15 @@ uint8 NO_MODEL=24
 # Too many commands are waiting.
 uint8 BUSY=25
 uint8 CANCELLED=26
+# There would have been a grasp, but the cloud's stamp is from another clock than the node's.
+uint8 CLOCK_SKEW=27
+# TF cannot place the cloud, the viewpoint or a body box in fixed_frame.
+uint8 NO_TRANSFORM=28
+# The node's lifecycle state is not active.
+uint8 INACTIVE=29
+uint8 OUT_OF_MEMORY=30
 
-# The stamp and frame of the cloud that was used; empty if none was.
+# The stamp of the newest cloud that was used, and its frame or fixed_frame. Empty if none was.
 std_msgs/Header header
 # Counts up from 1 in the order in which the node received its commands.
 uint64 id
@@ -36,3 +43,8 @@ string text
 Target[] targets
 # Best first.
 Grasp[] grasps
+# The unit direction against gravity, along which to lift.
+geometry_msgs/Vector3 up
+Source[] sources
+# From receiving the command to this result.
+builtin_interfaces/Duration elapsed

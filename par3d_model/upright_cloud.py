@@ -100,8 +100,8 @@ def _sample(mask: np.ndarray) -> np.ndarray:
     return index[:: len(index) // _SAMPLE_POINTS + 1]
 
 
-def _usable_points(cloud: Cloud) -> np.ndarray:
-    """(N,) False for what was not measured, and for strays, which would stretch every grid."""
+def measured_points(cloud: Cloud) -> np.ndarray:
+    """(N,) False for NaN, infinite and zero points. Refuses a cloud that is past the limits."""
     if not len(cloud):
         raise CloudError("The cloud is empty. Check that the camera is streaming depth.")
     x, y, z = cloud.xyz.T
@@ -113,7 +113,14 @@ def _usable_points(cloud: Cloud) -> np.ndarray:
             f"All {len(cloud):,} points are NaN, infinite or zero. "
             "Check that the camera is uncovered and the scene is within its range."
         )
-    middle = _checked_middle(cloud.xyz[_sample(measured)].astype(float))
+    _check_extent(cloud.xyz[_sample(measured)].astype(float))
+    return measured
+
+
+def _usable_points(cloud: Cloud) -> np.ndarray:
+    """(N,) False for what was not measured, and for strays, which would stretch every grid."""
+    measured = measured_points(cloud)
+    middle = np.median(cloud.xyz[_sample(measured)], axis=0)
     cells = voxelize(cloud.xyz, _STRAY_CELL, _MAX_CELLS)
     counts = np.bincount(cells.of_point[measured] + 1, minlength=len(cells) + 1)[1:]
     company = np.append(counts, 0)[neighbour_table(cells.cells)].sum(axis=1)
@@ -122,7 +129,7 @@ def _usable_points(cloud: Cloud) -> np.ndarray:
     return usable if usable.any() else measured & cells.to_points(is_near)
 
 
-def _checked_middle(sample: np.ndarray) -> np.ndarray:
+def _check_extent(sample: np.ndarray) -> None:
     low, middle, high = np.percentile(sample, (25, 50, 75), axis=0)
     if (span := 2 * float((high - low).max())) > MAX_SPAN:
         raise CloudError(
@@ -133,7 +140,6 @@ def _checked_middle(sample: np.ndarray) -> np.ndarray:
         raise CloudError(
             f"The cloud is over {MAX_RANGE:.0f} m from its origin. Use a nearer frame."
         )
-    return middle
 
 
 def _above_table(viewpoint: np.ndarray, heights: np.ndarray) -> np.ndarray:

@@ -4,24 +4,32 @@ from __future__ import annotations
 
 import argparse
 import os
+import signal
 import sys
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
+from threading import Event
+from typing import NoReturn
 
-from par3d_model.errors import Par3dError
 
-
-def node() -> int:
+def node() -> NoReturn:
+    # Ours, not rclpy's, which would cut off the results that the node still owes.
+    stop = Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
     epilog = "Set parameters with --ros-args -p NAME:=VALUE, or --ros-args --params-file FILE."
     _parse(argparse.ArgumentParser(description="Run the par3d node.", epilog=epilog))
 
     def run() -> int:
-        from par3d_ros.node import spin
+        from par3d_ros.node import Par3dNode
 
-        return spin()
+        Par3dNode(stop).run()
+        return 0
 
-    return _with_ros(run)
+    status = _with_ros(run, handles_signals=True)
+    sys.stdout.flush()
+    os._exit(status)  # Python would wait for the worker, and inference cannot be interrupted
 
 
 def demo() -> int:
@@ -47,7 +55,7 @@ def _parse(parser: argparse.ArgumentParser) -> argparse.Namespace:
     return parser.parse_args()
 
 
-def _with_ros(run: Callable[[], int]) -> int:
+def _with_ros(run: Callable[[], int], handles_signals: bool = False) -> int:
     missing = {
         "rclpy": "ROS 2 is not available. Source its setup.bash, or install the [ros] extra.",
         "par3d_ros.msg": "par3d_ros was installed without its messages. Build it with colcon, or "
@@ -61,8 +69,11 @@ def _with_ros(run: Callable[[], int]) -> int:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # a robot's cores are shared
     import rclpy
     from rclpy.executors import ExternalShutdownException
+    from rclpy.signals import SignalHandlerOptions
 
-    rclpy.init()
+    from par3d_model.errors import Par3dError
+
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO if handles_signals else None)
     try:
         return run()
     except (KeyboardInterrupt, ExternalShutdownException):
@@ -79,4 +90,4 @@ def _with_ros(run: Callable[[], int]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(node())
+    node()

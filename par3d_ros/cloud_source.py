@@ -2,89 +2,88 @@
 
 from __future__ import annotations
 
-import threading
-import time
-from dataclasses import dataclass
+from collections import deque
 
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.time import Time
 from sensor_msgs.msg import PointCloud2
 
-_TOPIC = "~/points"
-_MATCH_SECONDS = 0.25
-_PATIENCE_SECONDS = 1.0  # a cloud that was sent just before its command may arrive after it
+from par3d_ros.received import Received, seconds
 
-
-@dataclass(frozen=True)
-class Received:
-    message: PointCloud2
-    at: float
-    """`time.monotonic()`."""
+_TYPE = "sensor_msgs/msg/PointCloud2"
+_STREAM_CLOUDS, _STREAM_SECONDS = 3, 5.0  # so many within so long are a stream, latched or not
 
 
 class CloudSource:
-    def __init__(self, node: Node, max_age: float) -> None:
-        self._node, self._max_age = node, max_age
-        self._arrived = threading.Condition()
-        self._newest: Received | None = None
+    def __init__(self, node: Node, topic: str) -> None:
+        self._node, self._name = node, topic
+        self._arrivals: deque[float] = deque(maxlen=15)
+        self.newest: Received | None = None
         self._subscribe(QoSProfile(depth=1))
-        node.create_timer(
-            _MATCH_SECONDS, self._match, clock=Clock(clock_type=ClockType.STEADY_TIME)
-        )
 
-    def newest(self) -> Received | None:
-        """Waits briefly if there is none, or only a stale one. Not for the executor's thread."""
-        with self._arrived:
-            self._arrived.wait_for(
-                lambda: self._newest and not self.staleness(self._newest), _PATIENCE_SECONDS
-            )
-            return self._newest
+    def close(self) -> None:
+        self._node.destroy_subscription(self._subscription)
 
-    def staleness(self, cloud: Received) -> str | None:
-        """Why a robot should not move on this cloud, if it should not."""
-        stamp, limit = Time.from_msg(cloud.message.header.stamp).nanoseconds, self._max_age
-        by_stamp = (self._node.get_clock().now().nanoseconds - stamp) / 1e9 if stamp else 0.0
-        if (waited := time.monotonic() - cloud.at) > limit:
-            return (
-                f"The last cloud arrived {waited:.1f} s ago, and max_cloud_age is {limit:g} s. "
-                "Check that the camera is streaming, or raise that parameter."
-            )
-        if abs(by_stamp) > limit:
-            when = f"{abs(by_stamp):.1f} s in the {'past' if by_stamp > 0 else 'future'}"
-            return (
-                f"The cloud's stamp is {when}, and max_cloud_age is {limit:g} s. "
-                "Synchronise the clocks, or for a bag or a simulator set use_sim_time."
-            )
-        return None
-
-    def silence(self) -> str:
-        """Why there is no cloud."""
-        if self._node.count_publishers(self.topic):
-            return f"No cloud has arrived on {self.topic} yet. Check that the camera is streaming."
-        return (
-            f"No cloud has arrived: nothing publishes {self.topic}. Start the camera, or remap it."
-        )
-
-    def _subscribe(self, qos: QoSProfile) -> None:
-        self._qos = qos
-        self._subscription = self._node.create_subscription(PointCloud2, _TOPIC, self._store, qos)
-        self.topic = self._subscription.topic_name
-
-    def _store(self, message: PointCloud2) -> None:
-        with self._arrived:
-            self._newest = Received(message, time.monotonic())
-            self._arrived.notify_all()
-
-    def _match(self) -> None:
+    def match(self) -> None:
         """Best effort loses large clouds, but reliable does not hear a best-effort camera."""
-        offers = [each.qos_profile for each in self._node.get_publishers_info_by_topic(self.topic)]
+        offers = [
+            each.qos_profile
+            for each in self._node.get_publishers_info_by_topic(self.topic)
+            if each.topic_type == _TYPE
+        ]
         qos = QoSProfile(depth=1)
         if any(offer.reliability == ReliabilityPolicy.BEST_EFFORT for offer in offers):
             qos.reliability = ReliabilityPolicy.BEST_EFFORT
         if all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers):
             qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-        if offers and qos != self._qos:
-            self._node.destroy_subscription(self._subscription)
+        if offers and qos != self.qos:
+            self.close()
             self._subscribe(qos)
+
+    def forget(self) -> None:
+        """After time has jumped. A map is kept, because it may never be sent again."""
+        self._arrivals.clear()
+        if self.newest and not self.newest.is_map:
+            self.newest = None
+
+    def rate(self) -> float:
+        """Clouds a second, lately."""
+        span = seconds(self._node.get_clock()) - self._arrivals[0] if self._arrivals else 0.0
+        return (len(self._arrivals) - 1) / span if span > 0 else 0.0
+
+    def silence(self) -> str:
+        """Why there is no cloud."""
+        kinds = {each.topic_type for each in self._node.get_publishers_info_by_topic(self.topic)}
+        if _TYPE in kinds:
+            text = f"No cloud has arrived on {self.topic} yet. Check that the camera is streaming."
+            if self.qos.reliability == ReliabilityPolicy.BEST_EFFORT:
+                text += (
+                    " It is best effort, which loses large clouds: make it reliable, or start it "
+                    "with config/fastdds_large_clouds.xml."
+                )
+            return text
+        cause = f"{self.topic} is a {min(kinds)}" if kinds else f"nothing publishes {self.topic}"
+        own = f"{self._node.get_fully_qualified_name()}/"
+        others = [
+            name
+            for name, types in self._node.get_topic_names_and_types()
+            if _TYPE in types and not name.startswith(own) and name != self.topic
+        ]
+        choice = f" to one of {', '.join(others[:5])}" if others else ""
+        return f"No cloud has arrived: {cause}. Start the camera, or remap the topic{choice}."
+
+    def _subscribe(self, qos: QoSProfile) -> None:
+        self.qos = qos
+        self._arrivals.clear()
+        self._subscription = self._node.create_subscription(
+            PointCloud2, self._name, self._store, qos
+        )
+        self.topic = self._subscription.topic_name
+
+    def _store(self, message: PointCloud2) -> None:
+        now = seconds(self._node.get_clock())
+        self._arrivals.append(now)
+        # Some cameras latch their stream, and must not get a map's long life when they stop.
+        is_stream = sum(now - each < _STREAM_SECONDS for each in self._arrivals) >= _STREAM_CLOUDS
+        is_latched = self.qos.durability == DurabilityPolicy.TRANSIENT_LOCAL
+        self.newest = Received(self.topic, message, is_latched and not is_stream, now)

@@ -21,7 +21,8 @@ from par3d_model.sample import SAMPLE_CLOUD
 from par3d_model.upright_cloud import make_upright
 from par3d_ros.cloud_messages import to_message
 from par3d_ros.msg import Result
-from par3d_ros.result_messages import STATUS_NAMES, from_pose, point_labels
+from par3d_ros.poses import from_pose
+from par3d_ros.result_messages import STATUS_NAMES, point_labels
 
 _FRAME = "camera_link"
 _TIMEOUT_SECONDS = 900  # the first start downloads the LLM

@@ -1,153 +1,142 @@
-"""The par3d node. The executor only queues commands; one thread of its own answers them."""
+"""The par3d node: its parts, and its lifecycle from start to Ctrl-C."""
 
 from __future__ import annotations
 
+import time
 import traceback
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from itertools import count
-from threading import BoundedSemaphore
+from concurrent.futures import wait
+from threading import Event
 
-import rclpy
-from rclpy.action import ActionServer, CancelResponse
-from rclpy.action.server import ServerGoalHandle
+from lifecycle_msgs.srv import ChangeState
+from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.node import Node
-from rclpy.task import Future
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from std_msgs.msg import String
 
-from par3d_model import Par3dError
-from par3d_model.commands import MAX_CHARACTERS
 from par3d_model.grasping.gripper import load_gripper
-from par3d_ros.action import Perceive
-from par3d_ros.answerer import NO_POINTS, Answerer
-from par3d_ros.cloud_source import CloudSource
-from par3d_ros.msg import Result
-from par3d_ros.outputs import Outputs
-from par3d_ros.parameters import declare_parameters
-from par3d_ros.result_messages import STATUS_NAMES
+from par3d_ros.answerer import Answerer, Question
+from par3d_ros.diagnostics import Diagnostics
+from par3d_ros.dispatcher import Dispatcher, Request
+from par3d_ros.faults import Fault
+from par3d_ros.feeds import Feeds
+from par3d_ros.model_slot import ModelSlot
+from par3d_ros.outputs import BACKLOG, Outputs
+from par3d_ros.parameters import declare_parameters, read_parameters
+from par3d_ros.perceive_server import PerceiveServer
 
-MAX_WAITING = 16
-_ANSWERED = range(Result.OK, Result.STALE)
-
-
-@dataclass(frozen=True)
-class _Request:
-    id: int
-    command: str
-    goal: ServerGoalHandle | None
-    """None for a command from the topic."""
-    done: Callable[[Result], None]
-
-    @property
-    def is_cancelled(self) -> bool:
-        return self.goal is not None and self.goal.is_cancel_requested
-
-    def announce(self, stage: str) -> None:
-        if self.goal is not None:
-            self.goal.publish_feedback(Perceive.Feedback(stage=stage))
+_SUCCESS, _FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
+_TICK_SECONDS = 0.2
+_STOP_SECONDS = 0.1
 
 
-class Par3dNode(Node):
-    def __init__(self) -> None:
-        super().__init__("par3d")
-        parameters = declare_parameters(self)
-        gripper = load_gripper(parameters.gripper or None)
-        self._answerer = Answerer(parameters, gripper)
-        self._worker, self._places, self._ids = (
-            ThreadPoolExecutor(1),
-            BoundedSemaphore(MAX_WAITING),
-            count(1),
-        )
+class Par3dNode(LifecycleNode):
+    """Configuring loads the model, and activating subscribes to the clouds."""
+
+    def __init__(self, stop: Event) -> None:
+        super().__init__("par3d", automatically_declare_parameters_from_overrides=True)
+        declare_parameters(self)
+        self._stop, self._settings = stop, read_parameters(self)
+        gripper = load_gripper(self._settings.gripper or None)
+        self._model, self._feeds = ModelSlot(self._settings, gripper), Feeds(self, self._settings)
         self._outputs = Outputs(self, gripper)
-        self.get_logger().info("Loading the model. The first start downloads and compiles.")
-        # Nothing is subscribed until then, so that a client can wait for the subscription.
-        if error := self._worker.submit(self._answerer.load).exception():
-            if not isinstance(error, Par3dError):
-                raise error
-            self.get_logger().error(f"{error} Each command will try to load it again.")
-        self._source = CloudSource(self, parameters.max_cloud_age)
-        self.create_subscription(String, "~/command", lambda text: self._enqueue(text.data), 100)
-        self._server = ActionServer(
-            self,
-            Perceive,
-            "~/perceive",
-            self._on_goal,
-            cancel_callback=lambda _: CancelResponse.ACCEPT,
+        answerer = Answerer(self._model, self._feeds, gripper)
+        self._dispatcher = Dispatcher(self, self._model, answerer, self._outputs)
+        self._diagnostics = Diagnostics(self, self._feeds, self._model, self._dispatcher)
+        self._refuse_invalid_transitions()
+        if self._settings.autostart and self.trigger_configure() == _SUCCESS:
+            self.trigger_activate()
+        # Only now, so that a client can wait for these. They answer in every state.
+        self.create_subscription(String, "~/command", self._on_command, BACKLOG)
+        self._server = PerceiveServer(self, self._dispatcher)
+        steady = Clock(clock_type=ClockType.STEADY_TIME)  # a simulator's clock may stand still
+        self.create_timer(_TICK_SECONDS, self._tick, clock=steady)
+        self.create_timer(
+            1.0, lambda: self._diagnostics.publish(read_parameters(self)), clock=steady
         )
-        self.get_logger().info(f"Listening for commands, and for clouds on {self._source.topic}.")
 
-    def destroy_node(self) -> None:
-        self._worker.shutdown(cancel_futures=True)
-        super().destroy_node()
-
-    async def _on_goal(self, goal: ServerGoalHandle) -> Perceive.Result:
-        future, executor = Future(executor=self.executor), self.executor
-
-        def done(result: Result) -> None:
-            future.set_result(result)
-            executor.wake()
-
-        self._enqueue(goal.request.command, goal, done)
-        result = await future
-        if result.status == Result.CANCELLED:
-            goal.canceled()
-        elif result.status in _ANSWERED:
-            goal.succeed()
-        else:
-            goal.abort()
-        return Perceive.Result(result=result)
-
-    def _enqueue(
-        self,
-        command: str,
-        goal: ServerGoalHandle | None = None,
-        done: Callable[[Result], None] = lambda _: None,
-    ) -> None:
-        request = _Request(next(self._ids), command, goal, done)
-        if self._places.acquire(blocking=False):
-            request.announce("waiting")
-            self._worker.submit(self._serve, request)
-        else:
-            text = f"{MAX_WAITING} commands are waiting. Wait for a result before sending more."
-            self._finish(request, Result(status=Result.BUSY, text=text))
-
-    def _serve(self, request: _Request) -> None:
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.get_logger().info("Loading the model. The first start downloads and compiles.")
         try:
-            if not request.is_cancelled:
-                result, cloud = self._answerer.answer(
-                    request.command, self._source, request.announce
-                )
-            if request.is_cancelled:
-                result, cloud = Result(status=Result.CANCELLED, text="Cancelled."), NO_POINTS
-            self._outputs.show(result, cloud)
-        except Exception as error:  # a fault in one command must not silence the node
-            self.get_logger().error(traceback.format_exc())
-            result = Result(
-                status=Result.FAILED, text=f"{error!r}. The node's log has the details."
-            )
-        self._places.release()
-        self._finish(request, result)
+            self._on_worker(self._model.load)
+        except Exception as error:
+            text = error.text if isinstance(error, Fault) else traceback.format_exc()
+            if not self._settings.autostart:
+                self.get_logger().error(text)
+                return _FAILURE
+            self.get_logger().error(f"{text} Each command will try to load it again.")
+        return _FAILURE if self._stop.is_set() else _SUCCESS
 
-    def _finish(self, request: _Request, result: Result) -> None:
-        result.id, result.command = request.id, request.command
-        if request.goal is None:  # an action's client decides for itself what to do
-            self._outputs.offer_grasp(result)
-        self._outputs.report(result)
-        request.done(result)
-        asked = f"#{result.id} {result.command[:MAX_CHARACTERS]!r}"
-        line = f"{asked}: {STATUS_NAMES[result.status]}. {result.text}"
-        if result.status in _ANSWERED:
-            self.get_logger().info(line)
-        else:
-            self.get_logger().warning(line)
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._feeds.open()
+        self._dispatcher.open()
+        topics = ", ".join(source.topic for source in self._feeds.sources)
+        self.get_logger().info(f"Listening for commands, and for clouds on {topics}.")
+        return _SUCCESS
 
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._dispatcher.close("The node was deactivated.")
+        self._feeds.close()
+        return _SUCCESS
 
-def spin() -> int:
-    node = Par3dNode()
-    try:
-        rclpy.spin(node, SingleThreadedExecutor())
-    finally:
-        node.destroy_node()
-    return 0
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._on_worker(self._model.unload)
+        return _SUCCESS
+
+    def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.on_deactivate(state)
+        return self.on_cleanup(state)
+
+    on_error = on_shutdown
+
+    def run(self) -> None:
+        """Until told to stop. The commands that are left then get their results."""
+        executor = SingleThreadedExecutor()
+        executor.add_node(self)
+        while not self._stop.is_set():
+            try:
+                executor.spin_once(_STOP_SECONDS)
+            except Exception:  # one unreadable message must not end the node
+                self.get_logger().error(traceback.format_exc(), throttle_duration_sec=1)
+        is_owing = bool(self._dispatcher.requests)
+        self._dispatcher.close("The node is shutting down.")
+        deadline = time.monotonic() + 2 * _STOP_SECONDS * is_owing
+        while time.monotonic() < deadline:
+            executor.spin_once(0.01)
+        self._outputs.flush(_STOP_SECONDS)
+        self._server.destroy()
+        executor.shutdown()
+        self.destroy_node()
+
+    def _on_command(self, text: String) -> None:
+        self._dispatcher.submit(Request(Question(text.data)))
+
+    def _tick(self) -> None:
+        self._feeds.tick(read_parameters(self))
+        self._dispatcher.advance()
+
+    def _on_worker(self, job: Callable[[], object]) -> None:
+        """Waits for it, but not past Ctrl-C."""
+
+        def run() -> None:
+            job()  # a future would keep what it returns alive
+
+        future = self._dispatcher.worker.submit(run)
+        while not self._stop.is_set():
+            if wait([future], _STOP_SECONDS).done:
+                future.result()
+                return
+
+    def _refuse_invalid_transitions(self) -> None:
+        """rclpy raises, and never replies, if for example an active node is told to configure."""
+        (service,) = (each for each in self.services if each.srv_type is ChangeState)
+        change = service.callback
+
+        def guarded(request: ChangeState.Request, response: ChangeState.Response) -> object:
+            try:
+                return change(request, response)
+            except RuntimeError as error:
+                self.get_logger().warning(f"That transition is not possible now: {error}")
+                return ChangeState.Response(success=False)
+
+        service.callback = guarded

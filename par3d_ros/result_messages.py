@@ -5,39 +5,28 @@ from __future__ import annotations
 from array import array
 
 import numpy as np
-from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
-from scipy.spatial.transform import Rotation
 from std_msgs.msg import Header
 
-from par3d_model.results import Result
+from par3d_model.results import Grasp, Result, Target
 from par3d_ros import msg
+from par3d_ros.poses import to_pose, to_vector
 
 STATUS_NAMES = {
     value: name
     for name in dir(type(msg.Result))
     if name.isupper() and isinstance(value := getattr(msg.Result, name), int)
 }
+ANSWERED = range(msg.Result.OK, msg.Result.STALE)
+"""The model's own statuses. The others are faults."""
 
 
 def to_result_message(header: Header, result: Result) -> msg.Result:
-    targets = [
-        msg.Target(
-            name=target.name,
-            confidence=target.confidence,
-            object_indices=_indices(target.object_mask),
-            part_indices=_indices(target.part_mask),
-            box_pose=to_pose(target.box.pose),
-            box_size=Vector3(**_named(target.box.size)),
-        )
-        for target in result.targets
-    ]
-    grasps = [
-        msg.Grasp(pose=to_pose(each.pose), width=each.width, score=each.score)
-        for each in result.grasps
-    ]
-    status = getattr(msg.Result, result.status.name)
     return msg.Result(
-        header=header, status=status, text=result.text, targets=targets, grasps=grasps
+        header=header,
+        status=getattr(msg.Result, result.status.name),
+        text=result.text,
+        targets=[_target(each) for each in result.targets],
+        grasps=[_grasp(each) for each in result.grasps],
     )
 
 
@@ -50,26 +39,28 @@ def point_labels(result: msg.Result, count: int) -> np.ndarray:
     return labels
 
 
-def to_point(xyz: np.ndarray) -> Point:
-    return Point(**_named(xyz))
+def _target(target: Target) -> msg.Target:
+    message = msg.Target(
+        name=target.name,
+        confidence=target.confidence,
+        object_indices=_indices(target.object_mask),
+        part_indices=_indices(target.part_mask),
+        box_pose=to_pose(target.box.pose),
+        box_size=to_vector(target.box.size),
+    )
+    if box := target.part_box:
+        message.part_box_pose, message.part_box_size = to_pose(box.pose), to_vector(box.size)
+    return message
 
 
-def to_pose(matrix: np.ndarray) -> Pose:
-    orientation = Quaternion(**_named(Rotation.from_matrix(matrix[:3, :3]).as_quat()))
-    return Pose(position=to_point(matrix[:3, 3]), orientation=orientation)
-
-
-def from_pose(pose: Pose) -> np.ndarray:
-    matrix = np.eye(4)
-    matrix[:3, :3] = Rotation.from_quat(
-        [getattr(pose.orientation, axis) for axis in "xyzw"]
-    ).as_matrix()
-    matrix[:3, 3] = [getattr(pose.position, axis) for axis in "xyz"]
-    return matrix
-
-
-def _named(values: np.ndarray) -> dict[str, float]:
-    return dict(zip("xyzw", values.tolist(), strict=False))
+def _grasp(grasp: Grasp) -> msg.Grasp:
+    names = ("pose", "pre_grasp", "wrist", "pre_grasp_wrist")
+    return msg.Grasp(
+        width=grasp.width,
+        score=grasp.score,
+        pull=to_vector(np.zeros(3) if grasp.pull is None else grasp.pull),
+        **{name: to_pose(getattr(grasp, name)) for name in names},
+    )
 
 
 def _indices(mask: np.ndarray) -> array[int]:

@@ -20,7 +20,8 @@ from node_client import installed, running_node
 from par3d_ros.action import Perceive
 from par3d_ros.cloud_messages import from_message, to_message
 from par3d_ros.msg import Result
-from par3d_ros.result_messages import from_pose, point_labels
+from par3d_ros.poses import from_pose
+from par3d_ros.result_messages import point_labels
 
 HANDLE = "grasp the mug handle"
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -77,7 +77,7 @@ def through_command_line(cloud: Cloud) -> dict[str, float]:
 def through_ros(cloud: Cloud) -> dict[str, float]:
     from std_msgs.msg import String
 
-    from node_client import running_node
+    from node_client import kilobytes, running_node
     from par3d_ros.action import Perceive
 
     with running_node(f"/bench_{os.getpid()}", "max_cloud_age:=600") as client:
@@ -103,8 +103,7 @@ def through_ros(cloud: Cloud) -> dict[str, float]:
             figures[f"{ask.__name__}_cloud_to_grasp_s"] = statistics.median(firsts)
             further = median_seconds(lambda ask=ask: ask(FURTHER_COMMAND))
             figures[f"{ask.__name__}_further_command_s"] = further
-        status = Path(f"/proc/{client.pid}/status").read_text()
-        return figures | {"node_peak_gb": int(status.split("VmHWM:")[1].split()[0]) / 1e6}
+        return figures | {"node_peak_gb": kilobytes(client.process.pid, "VmHWM") / 1e6}
 
 
 def main() -> None:

@@ -19,13 +19,14 @@ def _nodes(context: LaunchContext, config: Path) -> list[Node]:
         "output": "screen",
         "remappings": [("par3d/points", given["cloud_topic"])],
     }
-    model = [{"model": given["model"]}] if given["model"] else []
+    overrides = [{name: given[name]} for name in ("model", "fixed_frame") if given[name]]
+    simulated = [{"use_sim_time": True}] if given["use_sim_time"].lower() in ("true", "1") else []
     return [
         Node(
             package="par3d_ros",
             executable="par3d-node",
             name="par3d",
-            parameters=[parameters_file, *model],
+            parameters=[parameters_file, *overrides, *simulated],
             **shared,
         ),
         Node(
@@ -39,6 +40,7 @@ def _nodes(context: LaunchContext, config: Path) -> list[Node]:
             package="rviz2",
             executable="rviz2",
             arguments=["-d", str(config / "par3d.rviz"), "-f", given["rviz_frame"]],
+            parameters=simulated,
             condition=IfCondition(LaunchConfiguration("rviz")),
             **shared,
         ),
@@ -50,6 +52,8 @@ def generate_launch_description() -> LaunchDescription:
     arguments = [
         ("cloud_topic", "par3d/points", "The camera's PointCloud2 topic"),
         ("model", "", "A model folder or hub id, in place of the parameters file's"),
+        ("fixed_frame", "", "The TF frame of results, in place of the parameters file's"),
+        ("use_sim_time", "false", "Follow /clock, for a simulator or a bag"),
         ("params_file", str(config / "par3d.yaml"), "The node's parameters"),
         ("rviz", "false", "Open rviz2"),
         ("rviz_frame", "camera_link", "rviz2's fixed frame"),

@@ -10,10 +10,9 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from threading import Event
-from typing import NoReturn
 
 
-def node() -> NoReturn:
+def node() -> int:
     # Ours, not rclpy's, which would cut off the results that the node still owes.
     stop = Event()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -25,11 +24,10 @@ def node() -> NoReturn:
         from par3d_ros.node import Par3dNode
 
         Par3dNode(stop).run()
-        return 0
+        sys.stdout.flush()
+        os._exit(0)  # Python would wait for the worker, and inference cannot be interrupted
 
-    status = _with_ros(run, handles_signals=True)
-    sys.stdout.flush()
-    os._exit(status)  # Python would wait for the worker, and inference cannot be interrupted
+    return _with_ros(run, handles_signals=True)
 
 
 def demo() -> int:
@@ -90,4 +88,4 @@ def _with_ros(run: Callable[[], int], handles_signals: bool = False) -> int:
 
 
 if __name__ == "__main__":
-    node()
+    sys.exit(node())

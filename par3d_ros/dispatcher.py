@@ -81,7 +81,7 @@ class Dispatcher:
         else:
             self.requests.append(request)
             request.announce("waiting")
-            self.advance()
+            self._node.executor.create_task(self.advance)  # after any cloud that came with it
 
     def refuse(self, request: Request, status: int, text: str) -> None:
         self._finish(request, Answer(Result(status=status, text=text)))

@@ -98,7 +98,8 @@ class Feeds:
         views = [view for view in views if view.received.topic not in faults]
         listed = _listed(clouds, views, faults)
         if not views:
-            fault = [*faults.values()][-1]  # one of a cloud that arrived, if any did
+            latest = max(arrived, key=lambda each: each.at_steady, default=None)
+            fault = faults[latest.topic if latest else sources[0].topic]
             raise Fault(fault.status, fault.text, listed)
         return Snapshot(views, listed, parameters)
 

@@ -107,6 +107,8 @@ class Par3dNode(LifecycleNode):
         self._server.destroy()
         executor.shutdown()
         self.destroy_node()
+        # rclpy forgets this, and until it goes DDS neither says goodbye nor frees shared memory.
+        self._state_machine.destroy_when_not_in_use()
 
     def _on_command(self, text: String) -> None:
         self._dispatcher.submit(Request(Question(text.data)))

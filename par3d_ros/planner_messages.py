@@ -5,15 +5,19 @@ from __future__ import annotations
 from typing import Any
 
 from builtin_interfaces.msg import Duration
-from geometry_msgs.msg import PoseStamped, Vector3Stamped
+from geometry_msgs.msg import PoseStamped, Vector3, Vector3Stamped
 
 from par3d_model import Gripper
 from par3d_model.results import APPROACH
-from par3d_ros.msg import Result
+from par3d_ros.msg import Grasp, Result
 from par3d_ros.poses import from_pose, from_vector, to_vector
 
 RETREAT = 0.1
 """Metres to lift or pull."""
+
+
+def retreat_direction(result: Result, grasp: Grasp) -> Vector3:
+    return grasp.pull if from_vector(grasp.pull).any() else result.up
 
 
 def to_detections(result: Result) -> Any:
@@ -40,7 +44,7 @@ def to_detections(result: Result) -> Any:
 
 def to_moveit_grasps(result: Result, gripper: Gripper) -> list[Any]:
     """A `moveit_msgs/Grasp` for each grasp. Its pose places the gripper's `wrist_link`."""
-    from moveit_msgs.msg import Grasp, GripperTranslation
+    from moveit_msgs import msg as moveit
     from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
     def posture(opening: float) -> Any:
@@ -48,24 +52,22 @@ def to_moveit_grasps(result: Result, gripper: Gripper) -> list[Any]:
         point = JointTrajectoryPoint(positions=positions, time_from_start=Duration(sec=1))
         return JointTrajectory(joint_names=gripper.joints, points=[point])
 
-    def move(direction: Any, distance: float) -> Any:
-        return GripperTranslation(
+    def move(direction: Vector3, distance: float) -> Any:
+        return moveit.GripperTranslation(
             direction=Vector3Stamped(header=result.header, vector=direction),
             desired_distance=distance,
             min_distance=distance / 2,
         )
 
     return [
-        Grasp(
+        moveit.Grasp(
             id=f"{result.id}/{rank}",
             grasp_pose=PoseStamped(header=result.header, pose=grasp.wrist),
             grasp_quality=grasp.score,
             pre_grasp_posture=posture(grasp.width),
             grasp_posture=posture(0.0),
             pre_grasp_approach=move(to_vector(from_pose(grasp.pose)[:3, 2]), APPROACH),
-            post_grasp_retreat=move(
-                grasp.pull if from_vector(grasp.pull).any() else result.up, RETREAT
-            ),
+            post_grasp_retreat=move(retreat_direction(result, grasp), RETREAT),
         )
         for rank, grasp in enumerate(result.grasps)
     ]

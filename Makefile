@@ -32,3 +32,7 @@ evaluate: $(READY)
 
 bench: $(READY)
 	$(BIN)/python benchmarks/latency.py $(CLOUD)
+
+.PHONY: soak
+soak: $(READY)
+	$(BIN)/python benchmarks/soak.py $(MINUTES)

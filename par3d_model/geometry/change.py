@@ -19,9 +19,11 @@ from par3d_model.geometry.voxels import group_mean
 _ANGLE = 0.004  # radians across a cell: two pixels of a 640 x 480 camera
 _NOISE, _NOISE_GROWTH = 0.002, 0.003  # a cell is this deep, and more for each square metre of range
 _RANGE_BITS, _ROW_BITS = 10, 10
+_MARGIN = 8  # cells, so that a neighbour's key never wraps
 _PATCH = 8  # cells across
 _PATCHES = (2 << 2 * _ROW_BITS) // _PATCH**2
 _MIN_SHARE, _MIN_POINTS = 0.08, 6  # of a patch, for a change
+_HOLE = 5, 8  # cells across, and deep
 _COLOUR_POINTS, _COLOUR_STEP = 16, 20
 _REACH = 0.01  # metres from a point to the one that takes its place
 
@@ -46,10 +48,9 @@ def glance(xyz: np.ndarray, rgb: np.ndarray | None) -> Glance:
         distance = np.sqrt(level * level + y * y)
         scale = (_NOISE * _NOISE_GROWTH) ** -0.5
         depth = np.arctan(distance * (_NOISE_GROWTH * scale)) * scale
-        # Each index starts at 1, so that a neighbour's key never wraps.
-        column = ((np.arctan2(x, z) + np.pi) / _ANGLE + 1).astype(np.int32)
-        row = ((np.arctan2(y, level) + np.pi / 2) / _ANGLE + 1).astype(np.int32)
-        keys = _key(column, row, (depth + 1).astype(np.int32))
+        column = ((np.arctan2(x, z) + np.pi) / _ANGLE + _MARGIN).astype(np.int32)
+        row = ((np.arctan2(y, level) + np.pi / 2) / _ANGLE + _MARGIN).astype(np.int32)
+        keys = _key(column, row, (depth + _MARGIN).astype(np.int32))
     seen = np.isfinite(distance)
     cells, counts = np.unique(keys[seen], return_counts=True)
     colours = None
@@ -62,7 +63,8 @@ def has_changed(before: Glance, after: Glance) -> bool:
     if (before.colours is None) != (after.colours is None):
         return True
     if before.colours is not None and after.colours is not None:  # a flat thing shows only so
-        shared = np.minimum(before.patches, after.patches) >= _COLOUR_POINTS
+        fewer, more = np.sort([before.patches, after.patches], axis=0)
+        shared = fewer >= np.maximum(0.9 * more, _COLOUR_POINTS)
         if (np.abs(before.colours[shared] - after.colours[shared]) > _COLOUR_STEP).any():
             return True
     return _has_more(before, after) or _has_more(after, before)
@@ -86,15 +88,24 @@ def _in_box(xyz: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 
 def _has_more(ours: Glance, theirs: Glance) -> bool:
-    """Whether some patch has many points with none of theirs in or beside their cell."""
-    cells, counts = ours.cells, ours.counts
-    padded = np.append(theirs.cells, np.iinfo(np.int32).max)
-    for column, row in product((0, -1, 1), repeat=2):
-        beside = cells + _key(column, row, 0)
-        is_alone = padded[np.searchsorted(padded, beside - 1)] > beside + 1
-        cells, counts = cells[is_alone], counts[is_alone]
-    alone = np.bincount(_patch(cells), counts, _PATCHES)
-    return bool((alone >= np.maximum(_MIN_SHARE * ours.patches, _MIN_POINTS)).any())
+    """Whether some patch has many points that their cloud does not account for."""
+    alone = _alone(ours.cells, np.arange(len(ours.cells)), theirs.cells, 1, 1)
+    # Holes flicker. Where they measured nothing, it is enough that a surface of theirs is close.
+    in_hole = ~np.isin(ours.cells[alone] >> _RANGE_BITS, theirs.cells >> _RANGE_BITS)
+    alone = np.append(alone[~in_hole], _alone(ours.cells, alone[in_hole], theirs.cells, *_HOLE))
+    points = np.bincount(_patch(ours.cells[alone]), ours.counts[alone], _PATCHES)
+    return bool((points >= np.maximum(_MIN_SHARE * ours.patches, _MIN_POINTS)).any())
+
+
+def _alone(
+    cells: np.ndarray, index: np.ndarray, others: np.ndarray, across: int, deep: int
+) -> np.ndarray:
+    """Those of the indexed cells that have none of the others within so many cells."""
+    padded = np.append(others, np.int32(2**31 - 1))
+    for column, row in product(sorted(range(-across, across + 1), key=abs), repeat=2):
+        beside = cells[index] + _key(column, row, 0)
+        index = index[padded[np.searchsorted(padded, beside - deep)] > beside + deep]
+    return index
 
 
 def _key(column: Any, row: Any, depth: Any) -> Any:

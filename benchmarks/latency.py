@@ -80,7 +80,8 @@ def through_ros(cloud: Cloud) -> dict[str, float]:
     from node_client import kilobytes, running_node
     from par3d_ros.action import Perceive
 
-    with running_node(f"/bench_{os.getpid()}", "max_cloud_age:=600") as client:
+    settings = ("max_cloud_age:=600", "encode_ahead:=false")
+    with running_node(f"/bench_{os.getpid()}", *settings) as client:
         client.plug_in()
 
         def topic(command: str) -> None:
@@ -92,17 +93,22 @@ def through_ros(cloud: Cloud) -> dict[str, float]:
             goal = client.wait(client.action.send_goal_async(Perceive.Goal(command=command)))
             client.wait(goal.get_result_async())
 
-        figures = {}
-        for ask in (topic, action):
-            firsts = []
+        def after_new_clouds(ask: Callable[[str], None]) -> float:
+            times = []
             for _ in range(REPEATS):
-                client.send(cloud)
+                client.send(Cloud(cloud.xyz * random.normal(1, 1e-4, (len(cloud), 1)), cloud.rgb))
                 start = time.perf_counter()
                 ask(SAMPLE_COMMAND)
-                firsts.append(time.perf_counter() - start)
-            figures[f"{ask.__name__}_cloud_to_grasp_s"] = statistics.median(firsts)
+                times.append(time.perf_counter() - start)
+            return statistics.median(times)
+
+        figures, random = {}, np.random.default_rng(0)
+        for ask in (topic, action):
+            figures[f"{ask.__name__}_cloud_to_grasp_s"] = after_new_clouds(ask)
             further = median_seconds(lambda ask=ask: ask(FURTHER_COMMAND))
             figures[f"{ask.__name__}_further_command_s"] = further
+        client.set(encode_ahead=True)
+        figures["topic_still_scene_s"] = after_new_clouds(topic)
         return figures | {"node_peak_gb": kilobytes(client.process.pid, "VmHWM") / 1e6}
 
 

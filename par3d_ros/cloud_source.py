@@ -6,6 +6,7 @@ from collections import deque
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import SubscriptionEventCallbacks
 from sensor_msgs.msg import PointCloud2
 
 from par3d_ros.received import Received, seconds
@@ -16,27 +17,17 @@ _STREAM_CLOUDS, _STREAM_SECONDS = 3, 5.0  # so many within so long are a stream,
 
 class CloudSource:
     def __init__(self, node: Node, topic: str) -> None:
-        self._node, self._name = node, topic
+        self._node, self._name, self.topic = node, topic, node.resolve_topic_name(topic)
         self._arrivals: deque[float] = deque(maxlen=15)
         self.newest: Received | None = None
-        self._subscribe(QoSProfile(depth=1))
+        self._subscribe(self._matching_qos() or QoSProfile(depth=1))
 
     def close(self) -> None:
         self._node.destroy_subscription(self._subscription)
 
     def match(self) -> None:
-        """Best effort loses large clouds, but reliable does not hear a best-effort camera."""
-        offers = [
-            each.qos_profile
-            for each in self._node.get_publishers_info_by_topic(self.topic)
-            if each.topic_type == _TYPE
-        ]
-        qos = QoSProfile(depth=1)
-        if any(offer.reliability == ReliabilityPolicy.BEST_EFFORT for offer in offers):
-            qos.reliability = ReliabilityPolicy.BEST_EFFORT
-        if all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers):
-            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-        if offers and qos != self.qos:
+        qos = self._matching_qos()
+        if qos and qos != self.qos:
             self.close()
             self._subscribe(qos)
 
@@ -72,13 +63,25 @@ class CloudSource:
         choice = f" to one of {', '.join(others[:5])}" if others else ""
         return f"No cloud has arrived: {cause}. Start the camera, or remap the topic{choice}."
 
+    def _matching_qos(self) -> QoSProfile | None:
+        """Best effort loses large clouds, but reliable does not hear a best-effort camera."""
+        publishers = self._node.get_publishers_info_by_topic(self.topic)
+        offers = [each.qos_profile for each in publishers if each.topic_type == _TYPE]
+        qos = QoSProfile(depth=1)
+        if any(offer.reliability == ReliabilityPolicy.BEST_EFFORT for offer in offers):
+            qos.reliability = ReliabilityPolicy.BEST_EFFORT
+        if all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers):
+            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+        return qos if offers else None
+
     def _subscribe(self, qos: QoSProfile) -> None:
         self.qos = qos
         self._arrivals.clear()
+        # rclpy would warn of each mismatch, just before `match` mends it.
+        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
         self._subscription = self._node.create_subscription(
-            PointCloud2, self._name, self._store, qos
+            PointCloud2, self._name, self._store, qos, event_callbacks=quiet
         )
-        self.topic = self._subscription.topic_name
 
     def _store(self, message: PointCloud2) -> None:
         now = seconds(self._node.get_clock())

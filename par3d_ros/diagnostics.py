@@ -50,6 +50,7 @@ class Diagnostics:
         cloud, clock = source.newest, self._node.get_clock()
         values = {
             "rate (Hz)": f"{source.rate():.1f}",
+            "publishers": str(self._node.count_publishers(source.topic)),
             "reliability": source.qos.reliability.name.lower(),
             "durability": source.qos.durability.name.lower(),
         }

@@ -140,14 +140,16 @@ class Dispatcher:
         result, elapsed = answer.result, time.monotonic() - request.at
         result.id, result.command = request.id, request.question.command
         result.elapsed = Duration(seconds=elapsed).to_msg()
-        if result.status != Result.BUSY:
-            self._outputs.show(answer)
-        if request.reply:  # an action's client decides for itself what to do
-            request.reply(result)
-        else:
-            self._outputs.offer_grasps(result)
-        self._outputs.report(result)
-        self._record(result, elapsed)
+        try:
+            if result.status != Result.BUSY:
+                self._outputs.show(answer)
+            if not request.reply:  # an action's client decides for itself what to do
+                self._outputs.offer_grasps(result)
+        finally:
+            if request.reply:
+                request.reply(result)
+            self._outputs.report(result)
+            self._record(result, elapsed)
 
     def _record(self, result: Result, elapsed: float) -> None:
         self.counts[result.status] += 1

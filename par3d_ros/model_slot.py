@@ -81,11 +81,10 @@ class ModelSlot:
 
     def release(self) -> None:
         """Forget the scene, and hand freed memory back to the GPU and the system."""
-        import torch
-
         self._encoded = None
         gc.collect()
-        torch.cuda.empty_cache()
+        if torch := sys.modules.get("torch"):
+            torch.cuda.empty_cache()
         if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
             libc.malloc_trim(0)
 

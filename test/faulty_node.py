@@ -1,6 +1,8 @@
 """The real node, whose model fails or hangs on certain commands, as it might on a shared GPU."""
 
 import sys
+import time
+from pathlib import Path
 
 import torch
 
@@ -19,6 +21,10 @@ def faulty(self, scene, command, approach=None):
         torch.ones(2) @ torch.ones(3)
     while command == "hang":
         torch.ones(500, 500) @ torch.ones(500, 500)
+    if command.startswith("/"):  # slow: it answers once that file exists
+        while not Path(command).exists():
+            time.sleep(0.02)
+        command = "grasp the mug handle"
     return ask(self, scene, command, approach)
 
 

@@ -31,6 +31,7 @@ from par3d_ros.cloud_messages import to_message
 from par3d_ros.msg import Result
 from par3d_ros.poses import to_transform
 
+FAULTY = [sys.executable, Path(__file__).with_name("faulty_node.py")]
 HANDLE = "grasp the mug handle"
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 OUTPUTS = {

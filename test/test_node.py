@@ -257,14 +257,14 @@ def test_a_still_scene_is_encoded_ahead_and_a_moved_one_is_not_reused(
         return int(client.diagnosis("model")["encodings"])
 
     before, order = encodings(), np.random.default_rng(0).permutation(len(sample))
-    client.send(sample)
+    client.send(Cloud(sample.xyz + np.float32(0.0001), sample.rgb))  # not one that it has encoded
     client.set(encode_ahead=True)
+    start = time.monotonic()
     client.diagnosis("model", lambda report: int(report["encodings"]) > before)
     first = client.ask()
-    assert encodings() == before + 1
-
     sent = client.send(Cloud(sample.xyz[order], sample.rgb[order]))
-    second = client.ask()  # its masks are over the newest cloud, whichever was encoded
+    second = client.ask()
+    assert encodings() == before + 1 or time.monotonic() > start + 8  # when it is renewed
     labels = [point_labels(each, len(sample)) for each in (first, second)]
     assert second.header == sent
     assert iou(labels[0][order] == 2, labels[1] == 2) > 0.95

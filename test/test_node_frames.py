@@ -13,7 +13,9 @@ from rosgraph_msgs.msg import Clock
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
-from node_client import HANDLE, LATCHED, header, rigid, running_node, transform
+from node_client import FAULTY, HANDLE, LATCHED, header, rigid, running_node, transform
+from par3d_ros.action import Perceive
+from par3d_ros.cloud_messages import to_message
 from par3d_ros.msg import Result
 from par3d_ros.poses import from_pose
 from par3d_ros.result_messages import point_labels
@@ -73,7 +75,8 @@ class Robot:
 @pytest.fixture(scope="module")
 def started(sample, sample_labels):
     parameters = ["use_sim_time:=true", "fixed_frame:=base", "cloud_topics:=[wrist, head]"]
-    with running_node("/arm", *parameters, f"body_boxes.hand:={NOWHERE}") as client:
+    parameters.append(f"body_boxes.hand:={NOWHERE}")
+    with running_node("/arm", *parameters, program=FAULTY) as client:
         robot = Robot(client, sample, sample_labels)
         robot.now = 100
         robot.shoot("head")
@@ -206,8 +209,39 @@ def test_age_is_on_the_simulators_clock(robot, client):
     robot.assert_grasped(client.ask())
     robot.advance(0.5)
     assert client.ask().status == Result.STALE
-    robot.now += 0.5
+    robot.advance(0.5)
     client.set(max_cloud_age=3.0)
+
+
+@pytest.mark.parametrize("is_still", [True, False])
+def test_a_cloud_that_ages_during_inference_needs_a_newer_to_vouch_for_it(
+    robot, client, tmp_path, is_still
+):
+    robot.report_wrist()
+    robot.shoot()
+    stages, goal = [], Perceive.Goal(command=str(tmp_path / "go"))
+    handle = client.wait(client.action.send_goal_async(goal, stages.append))
+    client.until(lambda: "answering" in [each.feedback.stage for each in stages])
+    robot.advance(60)
+    robot.report_wrist()
+    robot.shoot(chosen=slice(None, None, -1) if is_still else robot.labels == 0)
+    (tmp_path / "go").touch()
+    result = client.wait(handle.get_result_async()).result.result
+    client.settle()
+    if is_still:
+        robot.assert_grasped(result)
+        assert iou(point_labels(result, len(robot.xyz))[::-1] == 2, robot.labels == 2) > 0.5
+    else:
+        assert (result.status, result.grasps) == (Result.STALE, [])
+
+
+def test_a_goals_own_cloud_is_placed_by_tf(robot, client):
+    robot.report_wrist()
+    cloud = to_message(header("wrist", robot.now), robot.sample)
+    robot.assert_grasped(client.perceive(cloud=cloud)[1])
+    cloud.header = header("wrist", 0)  # no stamp, and by now the wrist's latest pose is old
+    robot.advance(2)
+    assert client.perceive(cloud=cloud)[1].status == Result.NO_TRANSFORM
 
 
 def test_a_bag_may_jump_back(robot, client):

@@ -3,7 +3,6 @@
 import shutil
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -17,11 +16,10 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import String
 
-from node_client import installed, interrupt, kilobytes, running_node
+from node_client import FAULTY, installed, interrupt, kilobytes, running_node
 from par3d_ros.action import Perceive
 from par3d_ros.msg import Result
 
-FAULTY = [sys.executable, Path(__file__).with_name("faulty_node.py")]
 PATIENT = "max_cloud_age:=100"
 
 

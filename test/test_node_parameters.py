@@ -61,7 +61,7 @@ def test_a_bad_parameter_is_named(settings, text):
 
 def test_only_valid_changes_to_live_parameters_are_taken():
     with declared("-p", "max_cloud_age:=5") as node:
-        changes = {"max_skew": 1, "max_cloud_age": -1.0, "model": "other", "up": "north"}
+        changes = {"max_skew": 1, "max_cloud_age": -1.0, "model": "other", "up": None}
         results = node.set_parameters([Parameter(name, value=to) for name, to in changes.items()])
         assert [each.successful for each in results] == [True, False, False, False]
         assert "max_cloud_age" in results[1].reason

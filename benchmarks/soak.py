@@ -162,10 +162,8 @@ class Soak:
             for phase in (self.steady_work, *faults):
                 phase(round_number)
                 self.recover()
-            print(
-                f"{time.monotonic() - start:4.0f} s: {self.commands} commands, {self.memory[-1] // 1000} MB",
-                flush=True,
-            )
+            took, size = time.monotonic() - start, self.memory[-1] // 1000
+            print(f"{took:4.0f} s: {self.commands} commands, {size} MB", flush=True)
         self.client.pause(1)
         took, lost = time.monotonic() - start, sum(not each.done() for each in self.goals)
         # In fifths of the run: the first is warm-up, and the last is compared with the second.

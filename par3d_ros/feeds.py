@@ -69,33 +69,18 @@ class Feeds:
         self, parameters: Parameters, own: Received | None = None, *, patient: bool = True
     ) -> Snapshot:
         """Of a goal's own cloud, or the fresh ones, or failing those the stale ones."""
-        sources = self.sources
+        sources = [] if own else self.sources
         if not (own or sources):
             raise Fault(Result.INACTIVE, "The node was deactivated.")
-        if patient and not own:
+        if patient and sources:
             self._await_clouds(sources, parameters)
-        clouds = {"": own} if own else {each.topic: each.newest for each in sources}
-        faults = {
-            each.topic: Fault(Result.NO_CLOUD, each.silence())
-            for each in ([] if own else sources)
-            if clouds[each.topic] is None
-        }
+        clouds = {each.topic: each.newest for each in sources} or {"": own}
         arrived = [each for each in clouds.values() if each]
-        ages = {each.topic: each.staleness(self._clock, parameters) for each in arrived}
         wait = parameters.tf_timeout if patient else min(parameters.tf_timeout, _BRIEF_SECONDS)
-        deadline, views = time.monotonic() + wait, []
-        for cloud in arrived:
-            if (age := ages[cloud.topic]) and not all(ages.values()):
-                faults[cloud.topic] = age
-                continue
-            try:
-                views.append(self._view(cloud, parameters, deadline))
-            except Fault as fault:
-                # A cloud from another time has no transform either, but that is not the cause.
-                cause = age if age and fault.status != Result.BAD_CLOUD else fault
-                faults[cloud.topic] = Fault(cause.status, cause.text)  # with no traceback to pin it
-        faults |= _laggards([view.received for view in views], parameters)
-        views = [view for view in views if view.received.topic not in faults]
+        views, faults = self._read(arrived, parameters, time.monotonic() + wait)
+        for source in sources:
+            if clouds[source.topic] is None:
+                faults[source.topic] = Fault(Result.NO_CLOUD, source.silence())
         listed = _listed(clouds, views, faults)
         if not views:
             latest = max(arrived, key=lambda each: each.at_steady, default=None)
@@ -117,6 +102,24 @@ class Feeds:
             if fresh and not _laggards(fresh, parameters):
                 return
             time.sleep(POLL_SECONDS)
+
+    def _read(
+        self, clouds: list[Received], parameters: Parameters, deadline: float
+    ) -> tuple[list[View], dict[str, Fault]]:
+        ages = {each.topic: each.staleness(self._clock, parameters) for each in clouds}
+        views, faults = [], {}
+        for cloud in clouds:
+            if (age := ages[cloud.topic]) and not all(ages.values()):
+                faults[cloud.topic] = age
+                continue
+            try:
+                views.append(self._view(cloud, parameters, deadline))
+            except Fault as fault:
+                # A cloud from another time has no transform either, but that is not the cause.
+                cause = age if age and fault.status != Result.BAD_CLOUD else fault
+                faults[cloud.topic] = Fault(cause.status, cause.text)  # a traceback pins the cloud
+        faults |= _laggards([view.received for view in views], parameters)
+        return [view for view in views if view.received.topic not in faults], faults
 
     def _view(self, cloud: Received, parameters: Parameters, deadline: float) -> View:
         view = self._views.get(cloud.topic)

@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from par3d_model.config import Settings
 from par3d_model.errors import ConfigError
+from par3d_model.results import APPROACH
 from par3d_model.settings_files import read_settings
 
 Length = Annotated[float, Field(gt=0, le=0.5)]
@@ -37,7 +38,7 @@ class Gripper(Settings):
     finger_length: Length = 0.0375
     """From the origin back to the palm."""
     palm_size: tuple[Length, Length, Length] = (0.064, 0.206, 0.066)
-    closing_advance: float = Field(0.0, ge=0, le=0.1)
+    closing_advance: Annotated[float, Field(ge=0, le=0.1)] = 0.0
     """How much further linked fingers reach when shut. Other lengths are of the open gripper."""
     wrist_link: str = "panda_hand"
     """The link that `Grasp.wrist` places."""
@@ -74,6 +75,22 @@ class Gripper(Settings):
         half = np.array(self.palm_size) / 2
         palm = np.array([-half, half]) - (0, 0, self.finger_length + half[2])
         return np.concatenate([finger, np.sort(finger * (1, -1, 1), axis=1), [palm]])
+
+    def swept(self, opening: float) -> np.ndarray:
+        """`boxes`, with the palm drawn out along the approach. The fingers' way lies within it."""
+        boxes = self.boxes(opening)
+        boxes[-1, 0, 2] -= APPROACH
+        return boxes
+
+    def lowest(self, up: np.ndarray, openings: np.ndarray) -> np.ndarray:
+        """(C, K) the hand's lowest point over its origin, at K openings for each of C grasps.
+
+        `up` is (C, 3) in the grasps' own frames.
+        """
+        shut = self.swept(0.0)
+        drops = up @ shut.mean(axis=1).T - np.abs(up) @ np.ptp(shut, axis=1).T / 2
+        fingers = drops[:, :4].min(axis=1, keepdims=True) - np.abs(up[:, 1:2]) * openings / 2
+        return np.minimum(fingers, drops[:, 4:])
 
     def outline(self, opening: float) -> np.ndarray:
         """(lines, 2, 3) ends of the boxes' edges, for drawing."""

@@ -46,7 +46,8 @@ def test_it_never_guesses(tf, source, seconds):
 
 def test_it_keeps_ten_seconds_and_all_that_is_static(tf):
     buffer = swinging_arm(tf)
-    buffer.set_transform(transform("base", "arm", rigid(), 12), "")
+    for seconds in (11.5, 12):
+        buffer.set_transform(transform("base", "arm", rigid(), seconds), "")
     assert np.allclose(look_up(buffer, "base", "camera", 3)[:3, 3], (0, 1, 2))
     with pytest.raises(tf.TransformException):
         look_up(buffer, "base", "camera", 2)

@@ -42,13 +42,6 @@ class Answer:
     labels: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint8))
     obstacles: Cloud | None = None
 
-    @classmethod
-    def of_fault(cls, fault: Fault) -> Answer:
-        result = msg.Result(status=fault.status, text=fault.text, sources=fault.sources)
-        if len(fault.sources) == 1:
-            result.header = fault.sources[0].header
-        return cls(result)
-
 
 class Answerer:
     def __init__(self, model: ModelSlot, feeds: Feeds, gripper: Gripper) -> None:

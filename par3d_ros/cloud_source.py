@@ -58,7 +58,7 @@ class CloudSource:
         others = [
             name
             for name, types in self._node.get_topic_names_and_types()
-            if _TYPE in types and not name.startswith(own) and name != self.topic
+            if _TYPE in types and not name.startswith(own) and self._node.count_publishers(name)
         ]
         choice = f" to one of {', '.join(others[:5])}" if others else ""
         return f"No cloud has arrived: {cause}. Start the camera, or remap the topic{choice}."

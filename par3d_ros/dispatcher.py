@@ -114,7 +114,7 @@ class Dispatcher:
         try:
             return job()
         except Fault as fault:
-            return Answer.of_fault(fault)
+            return Answer(fault.to_result())
         except Exception as error:
             self._node.get_logger().error(traceback.format_exc(), throttle_duration_sec=1)
             status, text = Result.FAILED, f"{error!r}. The node's log has the details."

@@ -10,6 +10,7 @@ from rclpy.clock import JumpThreshold
 from rclpy.duration import Duration
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
+from std_msgs.msg import Header
 
 from par3d_model import CloudError, ConfigError
 from par3d_ros.cloud_source import CloudSource
@@ -85,7 +86,8 @@ class Feeds:
         if not views:
             latest = max(arrived, key=lambda each: each.at_steady, default=None)
             fault = faults[latest.topic if latest else sources[0].topic]
-            raise Fault(fault.status, fault.text, listed)
+            header = latest.result_header(parameters) if latest else Header()
+            raise Fault(fault.status, fault.text, header=header, sources=listed)
         return Snapshot(views, listed, parameters)
 
     def staleness(self, snapshot: Snapshot) -> Fault | None:

@@ -103,7 +103,8 @@ class ModelSlot:
                 snapshot.cloud, snapshot.up, snapshot.viewpoint, snapshot.sensors
             )
         except CloudError as error:
-            raise Fault(msg.Result.BAD_CLOUD, str(error), snapshot.sources) from error
+            known = {"header": snapshot.header, "sources": snapshot.sources}
+            raise Fault(msg.Result.BAD_CLOUD, str(error), **known) from error
         self._encoded = Encoded(snapshot, scene, time.monotonic())
         self.encodings += 1
         return self._encoded

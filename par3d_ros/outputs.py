@@ -10,7 +10,7 @@ from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import PointCloud2
-from std_msgs.msg import ColorRGBA, String
+from std_msgs.msg import ColorRGBA, Header, String
 from visualization_msgs.msg import Marker, MarkerArray
 
 from par3d_model import Gripper
@@ -45,7 +45,7 @@ class Outputs:
             from moveit_msgs.msg import Grasp
 
             self._moveit_grasps = node.create_publisher(Grasp, "~/moveit_grasps", 100)
-        self._shown_in = Result().header
+        self._frame = ""
 
     @property
     def wants_obstacles(self) -> bool:
@@ -66,16 +66,15 @@ class Outputs:
     def show(self, answer: Answer) -> None:
         """Replace what rviz shows. An answer without targets clears it."""
         result = answer.result
-        if result.header.frame_id:  # rviz drops a message without a frame
-            self._shown_in = result.header
-        self._mask.publish(to_message(self._shown_in, answer.mask, answer.labels))
+        # rviz drops a message without a frame, or with a stamp that TF has forgotten.
+        header = result.header if result.header.frame_id else Header(frame_id=self._frame)
+        self._frame = header.frame_id
+        self._mask.publish(to_message(header, answer.mask, answer.labels))
         markers = [Marker(action=Marker.DELETEALL), *_boxes(result), *self._hand(result)]
         for number, marker in enumerate(markers):
-            marker.header, marker.id = self._shown_in, number
+            marker.header, marker.id = header, number
         self._markers.publish(MarkerArray(markers=markers))
-        self._grasps.publish(
-            PoseArray(header=self._shown_in, poses=[each.pose for each in result.grasps])
-        )
+        self._grasps.publish(PoseArray(header=header, poses=[each.pose for each in result.grasps]))
         if answer.obstacles is not None:
             self._obstacles.publish(to_message(result.header, answer.obstacles))
         if self._detections:

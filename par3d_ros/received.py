@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from rclpy.clock import ROSClock
 from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import Header
 
 from par3d_ros.faults import Fault
 from par3d_ros.msg import Result
@@ -43,6 +44,10 @@ class Received:
     def moment(self) -> float:
         """When it was taken, as far as is known."""
         return self.stamp / 1e9 if self.stamp else self.at
+
+    def result_header(self, parameters: Parameters) -> Header:
+        header = self.message.header
+        return Header(stamp=header.stamp, frame_id=parameters.fixed_frame or header.frame_id)
 
     def staleness(self, clock: ROSClock, parameters: Parameters) -> Fault | None:
         name, limit, now = "max_cloud_age", parameters.max_cloud_age, seconds(clock)

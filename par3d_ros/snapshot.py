@@ -110,8 +110,7 @@ class Snapshot:
 
     @property
     def header(self) -> Header:
-        header = self._newest.message.header
-        return Header(stamp=header.stamp, frame_id=self.parameters.fixed_frame or header.frame_id)
+        return self._newest.result_header(self.parameters)
 
     @cached_property
     def cloud(self) -> Cloud:

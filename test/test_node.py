@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from checks import assert_holds, iou
-from par3d_model import Cloud, Status, read_cloud
+from par3d_model import Cloud, Grasp, Status, read_cloud
+from par3d_model import Result as ModelResult
 
 pytest.importorskip("rclpy")
 from action_msgs.msg import GoalStatus
@@ -26,8 +27,9 @@ from node_client import HANDLE, LATCHED, header, installed, kilobytes, running_n
 from par3d_ros.action import Perceive
 from par3d_ros.cloud_messages import from_message, to_message
 from par3d_ros.msg import Result
+from par3d_ros.planner_messages import retreat_direction
 from par3d_ros.poses import from_pose, from_vector
-from par3d_ros.result_messages import point_labels
+from par3d_ros.result_messages import point_labels, to_result_message
 
 POINTS = "/main/par3d/points"
 PATIENT = {"max_cloud_age": 100.0, "max_map_age": 200.0, "encode_ahead": False}
@@ -58,6 +60,16 @@ def expected(node, sample):
 
 def test_the_message_has_every_status():
     assert len({getattr(Result, status.name) for status in Status}) == len(Status)
+
+
+def test_a_drawers_pull_reaches_the_planner_in_place_of_a_lift():
+    grasps = [Grasp(np.eye(4), 0.05, 1.0, np.eye(4), pull) for pull in (np.array([0, 1, 0]), None)]
+    result = to_result_message(Header(), ModelResult(Status.OK, "", 0, grasps=grasps))
+    result.up = Vector3(z=1.0)
+    assert [retreat_direction(result, each) for each in result.grasps] == [
+        Vector3(y=1.0),
+        result.up,
+    ]
 
 
 def test_a_real_capture_gives_a_mask_and_a_grasp_on_the_handle(client, test_data):

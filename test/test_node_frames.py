@@ -118,6 +118,7 @@ def test_a_missing_transform_is_named_and_counted(robot, client):
     robot.shoot()
     result = client.ask()
     assert (result.status, result.grasps) == (Result.NO_TRANSFORM, [])
+    assert result.header == client.heard["mask"][0].header == header("base", robot.now)
     assert "'wrist' in 'base'" in result.sources[0].fault
     assert int(client.diagnosis("TF", lambda report: "'wrist'" in report["message"])["failures"])
     robot.report_wrist()

@@ -71,10 +71,11 @@ def test_it_outlives_a_missing_model_camera_and_faults_and_stops_at_once(tmp_pat
         assert (result.status, str(model) in result.text) == (Result.NO_MODEL, True)
         shutil.copytree(BUNDLED, model)
         client.node.create_publisher(PointCloud2, "/depth/points", 1)
+        client.node.create_subscription(PointCloud2, "/only/heard", print, 1)
         result = client.ask()
         assert result.status == Result.NO_CLOUD
         assert f"nothing publishes {points}" in result.text
-        assert "/depth/points" in result.text
+        assert result.text.endswith("to one of /depth/points.")
         assert client.diagnosis(points)["message"] == result.text
         client.until(
             lambda: any("nothing publishes" in line for line in client.log if line[0] != "#")

@@ -20,6 +20,7 @@ _MARGIN = 0.0015
 _MIN_HELD_SHARE = 0.7
 _MASK_TOLERANCE = 0.004
 _MAX_INTRUDERS = 4
+_PAST_TIPS = 0.008
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,9 @@ def _hand(gripper: Gripper) -> tuple[np.ndarray, ...]:
     """The shut hand's swept boxes, and places to probe in its fingers, pads and palm."""
     shut = gripper.swept(0.0)
     fingers = np.concatenate([_lattice(box, (2, 2, 3)) for box in shut[:4]])
-    pads = np.concatenate([_lattice(box, (2, 1, 3)) for box in shut[[0, 2]]])
+    # Past the tips too: a hidden side that flares out there is only the edge of something large.
+    longer = shut[[0, 2]] + [(0, 0, 0), (0, 0, _PAST_TIPS)]
+    pads = np.concatenate([_lattice(box, (2, 1, 3)) for box in longer])
     return shut, fingers, pads, _lattice(shut[4], (2, 9, 5))
 
 
@@ -133,7 +136,11 @@ def _folded(
     points: np.ndarray, point: int, r: np.ndarray, origin: np.ndarray
 ) -> tuple[float, float, float]:
     """A point in the grasp's frame, without the signs of x and y: the hand is symmetric."""
-    a, b, c = points[point, 0] - origin[0], points[point, 1] - origin[1], points[point, 2] - origin[2]
+    a, b, c = (
+        points[point, 0] - origin[0],
+        points[point, 1] - origin[1],
+        points[point, 2] - origin[2],
+    )
     return (
         abs(a * r[0, 0] + b * r[1, 0] + c * r[2, 0]),
         abs(a * r[0, 1] + b * r[1, 1] + c * r[2, 1]),

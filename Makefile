@@ -13,7 +13,7 @@ setup: $(READY)
 $(READY): pyproject.toml constraints.txt setup.py CMakeLists.txt $(wildcard msg/* action/* launch/*.py config/*)
 	scripts/install-system-packages
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[ros,training,view,dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[ros,training,view,sim,dev]'
 	touch $@
 
 demo: $(READY)
@@ -37,5 +37,4 @@ soak: $(READY)
 	$(BIN)/python benchmarks/soak.py $(MINUTES)
 
 grasp-sim: $(READY)
-	$(BIN)/python -c 'import mujoco' 2>/dev/null || $(BIN)/pip install --constraint constraints.txt 'mujoco>=4.2'
 	PYTHONPATH=benchmarks $(BIN)/python -m grasp_sim.run $(if $(MESHES),--meshes $(MESHES)) $(OPTIONS)

@@ -20,7 +20,6 @@ os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)
 os.environ.setdefault("ROS_DOMAIN_ID", "97")  # its /tf must not reach anything else here
 
 import numpy as np
-from soak_camera import Camera
 from std_msgs.msg import String
 
 from node_client import HANDLE, Client, interrupt, kilobytes, running_node
@@ -29,6 +28,7 @@ from par3d_ros.msg import Result
 from par3d_ros.parameters import Parameters
 from par3d_ros.poses import from_vector
 from par3d_ros.result_messages import STATUS_NAMES
+from soak_camera import Camera
 
 LOG = Path("out/soak.log")
 MAX_AGE = Parameters().max_cloud_age

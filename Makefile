@@ -6,14 +6,14 @@ READY := .venv/ready
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 export FASTRTPS_DEFAULT_PROFILES_FILE := $(CURDIR)/config/fastdds_loopback.xml
 
-.PHONY: setup demo test lint evaluate bench grasp-sim
+.PHONY: setup demo test lint evaluate bench soak grasp-sim
 
 setup: $(READY)
 
 $(READY): pyproject.toml constraints.txt setup.py CMakeLists.txt $(wildcard msg/* action/* launch/*.py config/*)
 	scripts/install-system-packages
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[ros,training,view,dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[ros,training,view,sim,dev]'
 	touch $@
 
 demo: $(READY)
@@ -33,6 +33,8 @@ evaluate: $(READY)
 bench: $(READY)
 	$(BIN)/python benchmarks/latency.py $(CLOUD)
 
+soak: $(READY)
+	$(BIN)/python benchmarks/soak.py $(MINUTES)
+
 grasp-sim: $(READY)
-	$(BIN)/python -c 'import mujoco' 2>/dev/null || $(BIN)/pip install --constraint constraints.txt 'mujoco>=4.2'
 	PYTHONPATH=benchmarks $(BIN)/python -m grasp_sim.run $(if $(MESHES),--meshes $(MESHES)) $(OPTIONS)

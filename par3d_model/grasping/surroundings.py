@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from par3d_model.geometry.neighbours import neighbour_table
 from par3d_model.geometry.planes import Plane, find_planes
@@ -17,9 +20,24 @@ OTHER, HELD, AVOIDED, GROUND = range(4)
 """Kinds of point. GROUND is the support's own noise, which a finger may be sent through."""
 VOXEL = 0.003
 _FAR_VOXEL = 0.008  # where only the palm goes
+_CLUMP = 0.02
 _FOCUS = 0.3  # of a large part, only so many metres around its best place are searched
 _MAX_POINTS = 30_000
+_MIN_ISLAND = 0.4  # of the largest
 _GROUND_BAND = (0.002, 0.007)
+
+
+class Obstacles(NamedTuple):
+    """Everything above the support, in clumps, so that a check can pass over most of it."""
+
+    points: np.ndarray
+    """(P, 3), clump by clump."""
+    kinds: np.ndarray
+    """(P,)"""
+    balls: np.ndarray
+    """(B, 4) each clump's centre and radius. The nearest come first, as they are hit most."""
+    starts: np.ndarray
+    """(B + 1,) each clump's first point."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +50,7 @@ class Surroundings:
     """(3,) where most of the surface was seen from."""
     support: Plane
     """Its normal points up."""
-    points: np.ndarray
-    """(P, 3) everything above the support, nearest first, so that a collision is found early."""
-    kinds: np.ndarray
-    """(P,)"""
+    obstacles: Obstacles
     shadows: Shadows
 
 
@@ -44,6 +59,7 @@ def survey(
 ) -> Surroundings:
     """The (N,) masks are the object, the points of it to close on, and those never to touch."""
     thing = voxelize(_some(cloud.xyz, whole), 2 * VOXEL).centroids
+    held = _without_islets(cloud.xyz, held)
     centre, part = thing.mean(axis=0), _some(cloud.xyz, held)
     focus = part[np.linalg.norm(part - centre, axis=1).argmin()]
     part = part[np.linalg.norm(part - focus, axis=1) < _FOCUS]
@@ -63,15 +79,14 @@ def survey(
     close = _thinned(xyz, kinds, is_close & (is_standing | (heights > 0.001)), VOXEL)
     far = _thinned(xyz, kinds, ~is_close & is_standing, _FAR_VOXEL)
     points, of_point = (np.concatenate(pair) for pair in zip(close, far, strict=True))
-    order = np.argsort(np.linalg.norm(points - part.mean(axis=0), axis=1), kind="stable")
+    surface = close[0][close[1] == HELD]
     sensors = cloud.sensors.origins, cloud.sensors.of_point[near]
     return Surroundings(
-        close[0][close[1] == HELD],
+        surface if len(surface) else part,
         centre,
         cloud.sensor_of(held),
         support,
-        points[order],
-        of_point[order],
+        _clumped(points, of_point, part.mean(axis=0)),
         Shadows(xyz, is_standing, *sensors, (low + high) / 2),
     )
 
@@ -79,6 +94,18 @@ def survey(
 def _some(xyz: np.ndarray, mask: np.ndarray, most: int = _MAX_POINTS) -> np.ndarray:
     index = np.flatnonzero(mask)
     return xyz[index[:: len(index) // most + 1]]
+
+
+def _without_islets(xyz: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """A scrap that lies apart from the bulk of a mask is most likely the model's mistake."""
+    voxels = voxelize(xyz[mask], 2 * VOXEL, _MAX_POINTS)
+    table = neighbour_table(voxels.cells)
+    rows, columns = np.nonzero(table[:, :13] < len(table))
+    links = csr_array((np.ones(len(rows)), (rows, table[rows, columns])), (len(table),) * 2)
+    island = connected_components(links, directed=False)[1]
+    sizes, kept = np.bincount(island), mask.copy()
+    kept[mask] = voxels.to_points(sizes[island] >= _MIN_ISLAND * sizes.max())
+    return kept
 
 
 def _thinned(
@@ -89,16 +116,26 @@ def _thinned(
     shares = voxels.mean(np.eye(4, dtype=np.uint8)[kinds[chosen]])
     majority = np.where(shares[:, AVOIDED] > 0, AVOIDED, shares.argmax(axis=1))
     cells = voxelize(voxels.centroids, max(3 * VOXEL, size))
-    counts = np.append(np.bincount(cells.of_point[voxels.of_point]), 0)
+    counts = np.bincount(cells.of_point[voxels.of_point], minlength=len(cells) + 1)
     kept = counts[neighbour_table(cells.cells)].sum(axis=1)[cells.of_point] > 1
     return voxels.centroids[kept], majority[kept]
+
+
+def _clumped(points: np.ndarray, kinds: np.ndarray, middle: np.ndarray) -> Obstacles:
+    cells = voxelize(points, _CLUMP)
+    nearest = np.argsort(np.linalg.norm(cells.centroids - middle, axis=1), kind="stable")
+    clump, centres = np.argsort(nearest)[cells.of_point], cells.centroids[nearest]
+    radii = np.zeros(len(centres), np.float32)
+    np.maximum.at(radii, clump, np.linalg.norm(points - centres[clump], axis=1))
+    order, starts = np.argsort(clump, kind="stable"), np.append(0, np.bincount(clump).cumsum())
+    return Obstacles(points[order], kinds[order], np.column_stack([centres, radii]), starts)
 
 
 def _support(others: np.ndarray, thing: np.ndarray) -> Plane:
     """The highest level surface under a thing, which goes on where the camera cannot see it."""
     foot = thing[thing[:, 2] <= np.quantile(thing[:, 2], 0.1)]
     below = others[others[:, 2] < foot[:, 2].max() + 0.02]
-    planes = [plane.facing(np.array([0, 0, 1])) for plane in find_planes(below, 0.005, 0.15, 150)]
+    planes = [plane.facing(np.array([0, 0, 1])) for plane in find_planes(below, 0.005, 0.15)]
     planes = [plane for plane in planes if plane.normal[2] > 0.95]
     planes = [plane for plane in planes if np.quantile(plane.heights(thing), 0.25) > -0.003]
     unseen = Plane(np.array([0.0, 0, 1]), thing[thing[:, 2].argmin()][None], 0.0)

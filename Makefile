@@ -6,7 +6,7 @@ READY := .venv/ready
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 export FASTRTPS_DEFAULT_PROFILES_FILE := $(CURDIR)/config/fastdds_loopback.xml
 
-.PHONY: setup demo test lint evaluate bench grasp-sim
+.PHONY: setup demo test lint evaluate bench soak grasp-sim
 
 setup: $(READY)
 
@@ -28,10 +28,13 @@ lint: $(READY)
 	$(BIN)/mypy
 
 evaluate: $(READY)
-	$(BIN)/par3d-train evaluate $(if $(PROPS),--props $(PROPS))
+	$(BIN)/par3d-train evaluate $(if $(PROPS),--props $(PROPS)) $(if $(DATASET),--dataset $(DATASET))
 
 bench: $(READY)
 	$(BIN)/python benchmarks/latency.py $(CLOUD)
+
+soak: $(READY)
+	$(BIN)/python benchmarks/soak.py $(MINUTES)
 
 grasp-sim: $(READY)
 	PYTHONPATH=benchmarks $(BIN)/python -m grasp_sim.run $(if $(MESHES),--meshes $(MESHES)) $(OPTIONS)

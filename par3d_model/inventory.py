@@ -39,13 +39,13 @@ def take_inventory(network: Vision, encodings: list[Encoding], count: int) -> In
         hosts.append(np.where(own >= 0, own + first, -1))
         _paint(owner, encoding, hosts[-1])
     states, words, quality = (
-        torch.cat([getattr(each, name) for each in found]) for name in ("states", "words", "quality")
+        torch.cat([getattr(each, name) for each in found])
+        for name in ("states", "words", "quality")
     )
     sights = [each.elements.sights() for each in encodings]
     extents = Extents.of(torch.cat(sights).cpu().numpy(), np.concatenate(hosts), len(states))
     moments = torch.cat(list(map(_moments, encodings, found, sights)))
     classes, _, colours = words.split(network.config.vocabulary.sizes, 1)
-    pairs = np.concatenate([extents.leads(), extents.relations(), extents.gaps()[None]])
 
     parts, numbers = find_parts(network, encodings, hosts, extents)
     part_of_point = np.full((2, count), -1, np.int16)
@@ -58,10 +58,17 @@ def take_inventory(network: Vision, encodings: list[Encoding], count: int) -> In
         words,
         layout_features(moments, classes, colours, quality),
         torch.cat([each.memory for each in found], 1),
-        torch.from_numpy(pairs).to(states),
+        pair_features(extents).to(states),
         parts,
     )
     return Inventory(instances, owner, part_of_point)
+
+
+def pair_features(extents: Extents) -> Tensor:
+    """`Instances.pairs`."""
+    return torch.from_numpy(
+        np.concatenate([extents.leads(), extents.relations(), extents.gaps()[None]])
+    )
 
 
 def _paint(points: np.ndarray, encoding: Encoding, elements: np.ndarray) -> None:

@@ -5,7 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+)
 
 from par3d_model.config import ModelConfig, Settings
 from par3d_model.settings_files import read_settings
@@ -48,6 +55,9 @@ class Stage1(Schedule):
 class Stage2(Schedule):
     """Instruction tuning, over the frozen encoder and decoder."""
 
+    ideal_scenes: bool = False
+    """Learn from the truth instead of from detections. That needs no trained encoder, and makes a
+    good `--init` for a short run on detections."""
     scenes_per_step: PositiveInt = 3
     tokens_per_scene: int = Field(256, ge=160)
     """Instructions are packed behind each scene's tokens up to this length."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -29,28 +30,39 @@ from par3d_training.trainer import Task
 
 _MASK_ELEMENTS = 1536  # a random subset says as much about a mask as every element does
 _MAIN_COLOUR_SHARE = 0.55
+_CROPS_OF_A_ROOM = 3
 
 
 @dataclass(frozen=True)
 class EncodedCrop:
     elements: Elements
-    labels: Labels
-    """Of tensors, with a row for each element."""
+    labels: Any
+    """`Labels` of tensors, with a row for each element."""
 
 
 def task(network: Vision, recipe: Recipe, stock: Stock, caches: Path, workers: int) -> Task:
     frozen = fingerprint([network.backbone])
-    source = f"{frozen} {recipe.seed} {stock.props is None} {recipe.model.voxels} {recipe.model.decoder}"
+    source = (
+        f"{frozen} {recipe.seed} {stock.props is None} {recipe.model.voxels} {recipe.model.decoder}"
+    )
     folder = caches / fingerprint([], source)
-    layouts = Cache(folder, recipe.stage1.layouts, network, partial(_encode_layout, recipe, stock)).filled(workers)
+    layouts = Cache(
+        folder, recipe.stage1.layouts, network, partial(_encode_layout, recipe, stock)
+    ).filled(workers)
 
     def sample(step: int) -> dict[str, Any]:
         epoch, place = divmod(step, len(layouts))
         order = np.random.default_rng([recipe.seed, epoch]).permutation(len(layouts))
-        crops = layouts[int(order[place])]["crops"]
-        return crops[epoch % len(crops)]
+        return {"crops": layouts[int(order[place])]["crops"]}
 
-    def losses(stored: dict[str, Any]) -> dict[str, Tensor]:
+    def losses(layout: dict[str, Any]) -> dict[str, Tensor]:
+        each = [crop_losses(stored) for stored in layout["crops"]]
+        return {
+            name: torch.stack([one[name] for one in each]).sum() / len(each) ** 0.5
+            for name in each[0]
+        }
+
+    def crop_losses(stored: dict[str, Any]) -> dict[str, Tensor]:
         elements = {
             name: tensor.to(network.device, torch.float32 if tensor.is_floating_point() else None)
             for name, tensor in stored["elements"].items()
@@ -63,13 +75,11 @@ def task(network: Vision, recipe: Recipe, stock: Stock, caches: Path, workers: i
 
 
 def _encode_layout(recipe: Recipe, stock: Stock, network: Vision, index: int) -> dict[str, Any]:
-    """Furniture is the rarer lesson, so of a room only the coarse crops are kept."""
-    rng, encoded = scene_rng("stage1", index, recipe.seed), []  # type: Any, list[dict[str, Any]]
-    while not encoded:
-        crops = draw_crops(rng, stock, recipe.model.voxels, tabletop_share=0.55)
-        chosen = [crop for crop in crops if crop.coarse][:2] if rng.random() < 0.8 else []
-        encoded = [each for crop in chosen or crops[-2:] if (each := _encode(network, crop))]
-    return {"crops": encoded}
+    rng = scene_rng("stage1", index, recipe.seed)
+    while True:
+        crops = list(islice(draw_crops(rng, stock, recipe.model.voxels), _CROPS_OF_A_ROOM))
+        if encoded := [each for crop in crops if (each := _encode(network, crop))]:
+            return {"crops": encoded}
 
 
 def _encode(network: Vision, crop: Crop) -> dict[str, Any] | None:
@@ -94,17 +104,19 @@ def _commonest(elements: Elements, labels: Tensor) -> Tensor:
 def _colour_loss(decoder: QueryDecoder, crop: EncodedCrop) -> Tensor:
     """Of each object and each part that has one main colour."""
     labels, beliefs = crop.labels, crop.elements.beliefs
-    groups: Any = (labels.instance, labels.part_instance, labels.detail_instance)
+    groups = (labels.instance, labels.part_instance, labels.detail_instance)
     weights = torch.cat([(each == each.unique()[:, None]) & (each > 0) for each in groups]).float()
     paints = functional.one_hot(labels.colour - UNKNOWN, decoder.main_colour.colours + 1)[:, 1:]
     share, colours = (functional.normalize(weights, p=1, dim=1) @ paints.float()).max(1)
-    each = functional.cross_entropy(decoder.main_colour(weights, beliefs), colours, reduction="none")
+    each = functional.cross_entropy(
+        decoder.main_colour(weights, beliefs), colours, reduction="none"
+    )
     return each @ ((share >= _MAIN_COLOUR_SHARE) / 20)
 
 
 def _losses(decoder: QueryDecoder, stage: Stage1, crop: EncodedCrop) -> dict[str, Tensor]:
     elements, labels = crop.elements, crop.labels
-    owner: Any = labels.instance
+    owner = labels.instance
     queries = decoder(elements)
     # Every query learns the object that it lies on; duplicates are suppressed at inference.
     instance = _commonest(elements, owner)
@@ -117,7 +129,12 @@ def _losses(decoder: QueryDecoder, stage: Stage1, crop: EncodedCrop) -> dict[str
     on_things = torch.nonzero(instance)[:, 0]
     subset = torch.randperm(len(owner), device=instance.device)[:_MASK_ELEMENTS]
     shared = {"viewpoint": elements.viewpoint, "scale": elements.scale}
-    some = Elements(**{name: shared[name] if name in shared else each[subset] for name, each in vars(elements).items()})
+    some = Elements(
+        **{
+            name: shared[name] if name in shared else each[subset]
+            for name, each in vars(elements).items()
+        }
+    )
     logits = decoder.masks(queries, on_things, some)
     targets = instance[on_things, None] == owner[subset]
     overlap = ((logits > 0) & targets).sum(1) / ((logits > 0) | targets).sum(1).clamp(min=1)

@@ -10,11 +10,16 @@ from checks import assert_holds
 from par3d_model import Cloud, Cone, ConfigError, Gripper
 from par3d_model.grasping.gripper import GRIPPERS, load_gripper
 from par3d_model.grasping.planner import is_too_sparse
-from par3d_model.grasping.shadows import FREE, LIKELY_SOLID
+from par3d_model.grasping.shadows import FREE, LIKELY_SOLID, NO_RETURN
 from par3d_model.grasping.surroundings import survey
 from par3d_model.upright_cloud import make_upright
 from par3d_training.scenepart.meshes import block, cylinder, turn
 from solids import CAMERA, FRANKA, hand_points, plan, view
+
+
+def state(shadows, place):
+    at = np.array([place], float)
+    return shadows.shares(np.eye(3)[None], at, np.zeros(1), 0 * at).argmax()
 
 
 @pytest.mark.parametrize("yaw", np.random.default_rng(0).uniform(0, np.pi, 6))
@@ -114,18 +119,18 @@ def test_a_low_neighbour_is_not_taken_for_the_support():
     assert abs(support.heights(np.zeros(3))) < 0.001
 
 
-def test_fingers_keep_out_of_a_hole_in_the_depth():
+def test_a_hole_in_the_depth_is_not_taken_for_free_space():
     """Something black lies beside the middle of the bar."""
     black = block(0.05, 0.03, 0.02).moved(offset=(0, -0.03, 0))
     cloud, piece = view(block(0.14, 0.02, 0.02), black)
     cloud.xyz[piece == 2] = np.nan
-    x, y, z = hand_points(plan(cloud, piece == 1)[0]).T
-    assert not ((abs(x) < 0.023) & (abs(y + 0.03) < 0.013) & (z < 0.018)).any()
+    shadows = survey(cloud, FRANKA, piece == 1, piece == 1, piece < 0).shadows
+    assert [state(shadows, (x, -0.03, 0.01)) for x in (0, 0.06)] == [NO_RETURN, FREE]
 
 
 def test_grasps_are_varied_and_their_whole_approach_is_clear():
     shelf = block(0.3, 0.2, 0.01).moved(offset=(0, 0.06, 0.22))
-    cloud, piece = view(cylinder(0.02, 0, 0.1), shelf)
+    cloud, piece = view(cylinder(0.02, 0, 0.1), shelf, cameras=(replace(CAMERA, height=520),))
     grasps = plan(cloud, piece == 1)
     assert len(grasps) >= 5
     for index, grasp in enumerate(grasps):
@@ -173,11 +178,11 @@ def test_a_second_camera_clears_the_space_behind_a_thin_board():
         replace(CAMERA, position=np.array([0, y, 0.12]), target=np.array([0, 0, 0.12]))
         for y in (-0.6, 0.6)
     )
-    behind, states = np.array([[0, 0.04, 0.12]]), []
+    states = []
     for cameras in ((front,), (back,), (front, back)):
         cloud, piece = view(board, cameras=cameras)
         shadows = survey(cloud, FRANKA, piece == 1, piece == 1, piece < 0).shadows
-        states.append(shadows.shares(np.eye(3)[None], behind, np.zeros(1), 0 * behind).argmax())
+        states.append(state(shadows, (0, 0.04, 0.12)))
     assert states == [LIKELY_SOLID, FREE, FREE]
 
 

@@ -27,7 +27,7 @@ _FROM_THE_FRONT = np.radians(50)
 _SPACING_POINTS = 3000
 _SURFACE_POINTS = (900, 5000)  # coarse and fine
 _EVEN_ODDS, _USUAL_PATH_COST = 3.0, 0.3
-_BATCH, _ENOUGH_PATHS = 256, 300
+_BATCH = 256
 _MAX_COST = 3.75  # dearer grasps fail more often than they hold
 _SAME_POSE = 0.004
 _WORTH_OFFERING = 1.0  # more cost than the best grasp's
@@ -73,7 +73,7 @@ def plan_grasps(
         return []
     search = Search(cloud, gripper, whole, held, avoided, approach)
     found = search.best(WEIGHTS)
-    limit = min(found.costs.min(initial=np.inf) + _WORTH_OFFERING, _MAX_COST)
+    limit = _limit(found.costs)
     return [search.grasp(found, index) for index in np.flatnonzero(found.costs < limit).tolist()]
 
 
@@ -125,20 +125,26 @@ class Search:
         costs = faults @ weights[: faults.shape[1]]
         order = np.argsort(costs, kind="stable")
         order = order[_first_of_each_pose(contacts[order])]
-        batches, limit = [], _MAX_COST
+        batches = []
         for batch in np.array_split(order, len(order) // _BATCH + 1):
             some = contacts[batch]
             paths = find_paths(self.around, self.gripper, some)
-            index = batch[paths.contact]
-            every = np.hstack([faults[index], path_faults(paths, some)])
-            batches.append((index, paths.openings, every, every @ weights))
-            limit = min(limit, batches[-1][-1].min(initial=np.inf) + _WORTH_OFFERING)
-            good = sum((totals < limit).sum() for *_, totals in batches)
-            if costs[batch].max(initial=0) + _USUAL_PATH_COST > limit or good > _ENOUGH_PATHS:
+            every = np.hstack([faults[batch[paths.contact]], path_faults(paths, some)])
+            batches.append((batch[paths.contact], paths.openings, every))
+            index, openings, every = map(np.concatenate, zip(*batches, strict=True))
+            totals = every @ weights
+            kept = _distinct(contacts[index], totals)
+            limit = _limit(totals)
+            is_enough = np.count_nonzero(totals[kept] < limit) == MAX_GRASPS
+            if is_enough or costs[batch].max(initial=0) + _USUAL_PATH_COST > limit:
                 break
-        index, openings, every, totals = map(np.concatenate, zip(*batches, strict=True))
-        kept = _distinct(contacts[index], totals)
+            batches = [(index[kept], openings[kept], every[kept])]
         return Found(contacts[index[kept]], openings[kept], every[kept], totals[kept])
+
+
+def _limit(costs: np.ndarray) -> float:
+    """The most that a grasp among these may cost, and still be offered."""
+    return min(costs.min(initial=np.inf) + _WORTH_OFFERING, _MAX_COST)
 
 
 def _first_of_each_pose(contacts: Contacts) -> np.ndarray:

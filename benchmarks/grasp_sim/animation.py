@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -11,11 +10,11 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from grasp_sim import generated, methods
-from grasp_sim.generated import block, turn
+from grasp_sim.generated import Camera, block, turn
 from grasp_sim.shapes import Shape
 from grasp_sim.trials import GENERATED, Setup, Trial, set_up
 from grasp_sim.world import FINGER, PALM
-from par3d_model import Status
+from par3d_model import Grasp, Status
 
 _SIZE = (440, 330)
 _EVERY, _FRAME_MS, _PAUSE_MS = 3, 60, 900
@@ -36,12 +35,18 @@ def _hand() -> list[Shape]:
     return shapes
 
 
-def _frame(setup: Setup) -> Image.Image:
-    world, aim = setup.world, setup.camera.target + np.array([0, 0, 0.07])
-    camera = replace(
-        setup.camera, target=aim, focal=1700 * setup.camera.distance, width=880, height=660
-    )
+def _side_view(setup: Setup, grasp: Grasp) -> Camera:
+    """From where the sensor stands, the palm would hide the fingers."""
+    at, middle = grasp.pose[:3, 3], setup.world.poses()[0, :3, 3]
+    bearing = np.arctan2(*(middle - at)[1::-1]) + np.radians(55)
+    aim = np.append((at + middle)[:2] / 2, at[2] + 0.04)
+    return Camera(aim + turn("z", bearing) @ (0.7, 0, 0.32), aim, 1250, 880, 660)
+
+
+def _frame(setup: Setup, camera: Camera) -> Image.Image:
+    world = setup.world
     shapes = [body.shape for body in world.bodies] + _hand() + setup.room
+    shapes[0] = generated.unprinted(shapes[0])
     poses = [
         *world.poses(),
         *world.poses(("hand", "left", "right")),
@@ -67,11 +72,12 @@ def main() -> None:
     grasp = methods.by_part(setup, None)
     if isinstance(grasp, Status):
         raise SystemExit(f"'{setup.command}' gave {grasp.name}. Choose another trial.")
-    frames, ticks = [_frame(setup)], count()
+    camera = _side_view(setup, grasp)
+    frames, ticks = [_frame(setup, camera)], count()
 
     def watch() -> None:
         if next(ticks) % _EVERY == 0 and setup.world.data.qvel[:5].round(3).any():
-            frames.append(_frame(setup))
+            frames.append(_frame(setup, camera))
 
     print(setup.world.attempt(grasp, watch))
     palette = frames[-1].quantize(96)

@@ -34,6 +34,13 @@ def plain_paints(palette: np.ndarray) -> dict[str, np.ndarray]:
     return {str(index): material(rng, rgb, 0) for index, rgb in enumerate(palette)}
 
 
+def unprinted(shape: Shape) -> Shape:
+    """Patterns are fixed in space, and would swim over a thing that moves."""
+    rng = np.random.default_rng(0)
+    plain = {name: material(rng, paint[:3], 0) for name, paint in shape.materials.items()}
+    return replace(shape, materials=plain)
+
+
 def thing(rng: Generator, name: str, part: str = "") -> Shape:
     """A new shape that has the part, standing or lying as its kind does."""
     category = CATEGORIES[name]

@@ -15,6 +15,7 @@ from par3d_model.network.vision import Vision
 _MIN_VOXELS = 15
 _MAX_QUERIES = 256
 _MIN_NAMED = 0.1  # below this chance of having a name, nobody can ask for it
+_MOST_BACKGROUND = 0.55
 _PART_VOXELS = 12.0  # about the least that shows a part
 
 
@@ -44,8 +45,8 @@ def detect(network: Vision, elements: Elements, limit: int) -> Detections:
     shares = elements.pool(members.T.float()).T * elements.superpoint_volumes()
     shares = functional.normalize(shares, p=1, dim=1)
     classes = shares @ queries.classes.softmax(1)
-    named = (classes[:, 2:].sum(1) > _MIN_NAMED) & (weights.sum(1) >= _MIN_VOXELS)
-    kept = torch.nonzero(named)[:limit, 0]
+    named = (classes[:, 2:].sum(1) > _MIN_NAMED) & (classes[:, 0] < _MOST_BACKGROUND)
+    kept = torch.nonzero(named & (weights.sum(1) >= _MIN_VOXELS))[:limit, 0]
     members, weights, shares, classes = members[kept], weights[kept], shares[kept], classes[kept]
 
     parts = classes.new_zeros(len(kept), len(vocabulary.parts))

@@ -93,8 +93,8 @@ def _close_up(rng: Generator, layout: Layout, stage: Stage) -> Capture:
     small = [thing.pieces for thing in layout.things if not thing.large]
     anywhere = [[piece] for piece in furniture]
     pieces = pick(rng, *pick(rng, fittings, fittings, small, small, small, anywhere) or anywhere)
-    if rng.random() < 0.5:
-        cameras = viewpoints.close_on(rng, layout, pieces, pick(rng, 1, 1, 2), pick(rng, 1.5, 3))
+    if rng.random() < 0.62:  # far off, a camera's noise looks like small things
+        cameras = viewpoints.close_on(rng, layout, pieces, pick(rng, 1, 1, 2), pick(rng, 1.5, 3, 5))
         return scenes.sometimes_as_map(rng, stage.photograph(rng, cameras), 0.012)
     cameras = viewpoints.close_on(rng, layout, pieces, int(rng.integers(1, 5)), 3)
     return scenes.sometimes_as_map(rng, stage.photograph(rng, cameras, time_of_flight), 0.012)

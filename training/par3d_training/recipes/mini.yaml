@@ -2,13 +2,13 @@
 model:
   encoder:
     in_channels: 24
-    enc_channels: [24, 48, 96, 144, 144]
-    enc_depths: [1, 2, 2, 3, 3]
-    enc_num_head: [0, 0, 4, 6, 6]
+    enc_channels: [16, 48, 72, 96, 96]
+    enc_depths: [1, 1, 3, 4, 4]
+    enc_num_head: [0, 0, 3, 4, 4]
     enc_patch_size: [128, 128, 128, 128, 128]
     mlp_ratio: 3
     rope_base: 10
-  neck_channels: [96, 64, 96, 128]
+  neck_channels: [64, 48, 64, 96]
   part_instances: true
   voxels: {size: 0.005, coarse_size: 0.02, budget: 200000}
   language:

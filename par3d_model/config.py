@@ -90,6 +90,8 @@ class DecoderConfig(Settings):
     layers: PositiveInt = 3
     heads: PositiveInt = 4
     masks: Literal["voxel", "superpoint"] = "voxel"
+    refines_classes: bool = False
+    """Correct the neck's object classes, instead of learning them afresh."""
     max_superpoints: PositiveInt = 768
     """Attention is quadratic, so only the largest superpoints take part."""
 
@@ -128,8 +130,8 @@ class ModelConfig(Settings):
 
     @model_validator(mode="after")
     def _switches_agree(self) -> ModelConfig:
-        if self.part_instances and not self.neck_channels:
-            raise ValueError("part_instances needs neck_channels")
+        if (self.part_instances or self.decoder.refines_classes) and not self.neck_channels:
+            raise ValueError("part_instances and decoder.refines_classes need neck_channels")
         if self.voxels.coarse_size and not self.part_instances:
             raise ValueError("voxels.coarse_size needs part_instances")
         return self

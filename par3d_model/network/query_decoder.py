@@ -73,7 +73,7 @@ class QueryDecoder(nn.Module):
         self, config: DecoderConfig, features: int, beliefs: int, classes: int, colours: int
     ) -> None:
         super().__init__()
-        width = config.width
+        width, self.refines_classes = config.width, config.refines_classes
         self.feature_norm = nn.LayerNorm(features)
         self.embed = mlp(features + beliefs + _SHAPE_CHANNELS, width, width)
         self.layers = nn.ModuleList(DecoderLayer(width, config.heads) for _ in range(config.layers))
@@ -91,7 +91,8 @@ class QueryDecoder(nn.Module):
     def forward(self, elements: Elements) -> Queries:
         encoded = elements.pool(elements.features)
         centres = elements.pool(elements.centres)
-        described = self.describe(encoded, elements.pool(elements.beliefs))
+        beliefs = elements.pool(elements.beliefs)
+        described = self.describe(encoded, beliefs)
         rows = self.embed(torch.cat([described, _shapes(elements, centres)], 1))
         distances = _distances(centres, centres)
         memory = []
@@ -102,7 +103,10 @@ class QueryDecoder(nn.Module):
         states = self.norm(rows)
         outputs = self.head(states)
         centres = centres + outputs[:, :3] * (0.1 * _LENGTH)
-        return Queries(encoded, states, torch.stack(memory), centres, outputs[:, 4:], outputs[:, 3])
+        classes = outputs[:, 4:]
+        if self.refines_classes:
+            classes = 0.3 * classes + (beliefs[:, : classes.shape[1]] + 1e-4).log()
+        return Queries(encoded, states, torch.stack(memory), centres, classes, outputs[:, 3])
 
     def masks(self, queries: Queries, chosen: Tensor, elements: Elements) -> Tensor:
         """(chosen queries, E) logits: likeness of features, less distance between centre votes."""

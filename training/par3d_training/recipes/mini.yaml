@@ -11,6 +11,7 @@ model:
   neck_channels: [64, 48, 64, 96]
   part_instances: true
   voxels: {size: 0.005, coarse_size: 0.02, budget: 200000}
+  decoder: {refines_classes: true}
   language:
     base: HuggingFaceTB/SmolLM2-135M-Instruct
     revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac

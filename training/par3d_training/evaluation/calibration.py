@@ -7,7 +7,7 @@ import numpy as np
 from par3d_training.evaluation.judging import Verdict
 
 _RIGHT_IOU = 0.25
-_TOLERATED = 0.03  # of the grasps that are let through may be for a wrong or unwanted target
+_TOLERATED = 0.02  # of the commands may get a grasp that is unwanted, or on the wrong target
 
 
 def confidence_floor(verdicts: list[Verdict]) -> tuple[float, str]:
@@ -18,10 +18,10 @@ def confidence_floor(verdicts: list[Verdict]) -> tuple[float, str]:
         [each.item.kind == "grasp" and each.iou > _RIGHT_IOU for each in ready], bool
     )
     wanted = sum(each.item.kind == "grasp" for each in verdicts)
-    lines, floors = ["floor  wanted grasps let through  mistakes among those let through"], []
+    lines, floors = ["floor  wanted grasps let through  commands with a mistaken grasp"], []
     for floor in (0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.99):
         passed = is_right[confidences >= floor]
-        mistakes = (~passed).sum() / max(len(passed), 1)
-        lines.append(f"{floor:5.2f}  {passed.sum() / wanted:25.1%}  {mistakes:32.1%}")
+        mistakes = (~passed).sum() / len(verdicts)
+        lines.append(f"{floor:5.2f}  {passed.sum() / wanted:25.1%}  {mistakes:30.1%}")
         floors += [floor] * bool(mistakes <= _TOLERATED)
     return min(floors, default=0.99), "\n".join(lines)

@@ -1,4 +1,5 @@
-# The bundled model. Its vocabulary is the generator's.
+# The bundled model's network, with about half a day's schedule for two CPU cores. The bundled
+# weights had far less: see their card. The vocabulary is the generator's.
 model:
   encoder:
     in_channels: 24
@@ -18,7 +19,7 @@ model:
     layers: 8
     scene_tokens: 64
 
-scenes: 5000
-stage0: {steps: 27000, voxels_per_step: 120000, reuse: 4, optimizer: muon, learning_rate: 0.004, weight_decay: 0.03, warmup_steps: 150, decay_share: 0.4}
+scenes: 600
+stage0: {steps: 80000, voxels_per_step: 9000, optimizer: muon, learning_rate: 0.002, weight_decay: 0.03, decay_share: 0.6}
 stage1: {steps: 7500, optimizer: muon, learning_rate: 0.001, decay_share: 0.7}
-stage2: {steps: 3600, optimizer: muon, learning_rate: 0.0008, decay_share: 0.8}
+stage2: {steps: 10000, scenes_per_step: 2, tokens_per_scene: 320, optimizer: muon, learning_rate: 0.0008, weight_decay: 0.02, gradient_clip: 5, decay_share: 0.7}

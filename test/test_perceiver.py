@@ -47,11 +47,11 @@ def test_needs_no_colour(perceiver, sample, sample_labels):
     )
 
 
-def test_a_scene_over_the_budget_still_resolves_the_handle(perceiver, sample, sample_labels):
+def test_a_large_wall_does_not_coarsen_the_handle(perceiver, sample, sample_labels):
     wall = np.random.default_rng(0).uniform((3, -1, -0.5), (3, 1, 1.5), (500_000, 3))
     cloud = Cloud(np.vstack([sample.xyz, wall]), np.pad(sample.rgb, ((0, len(wall)), (0, 0))))
     scene = perceiver.observe(cloud, up=(0, 0, 1))
-    assert scene.encoding.voxel_size > 0.005
+    assert scene.encoding.voxel_size == 0.005
     assert_on_handle(perceiver.ask(scene, HANDLE), cloud.xyz, np.pad(sample_labels, (0, len(wall))))
 
 

@@ -86,8 +86,8 @@ def test_a_stage_names_the_one_that_it_needs(recipe, tmp_path, capsys):
 
 def test_a_batch_of_clouds_gives_the_features_of_each_alone(perceiver, sample):
     backbone, config = perceiver.network.backbone, perceiver.network.config
-    clouds = [
-        encoder_input(voxelize(sample.xyz[rows], 0.005), sample.rgb[rows], np.zeros(3), config)
+    clouds = [  # so finely that each fills a patch at every level
+        encoder_input(voxelize(sample.xyz[rows], 0.002), sample.rgb[rows], np.zeros(3), config)
         for rows in (slice(0, None, 2), slice(20_000, None))
     ]
     batch = batch_clouds(

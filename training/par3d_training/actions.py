@@ -40,9 +40,10 @@ _SHEET_SCENES = 6
 
 
 def dataset(args: Namespace) -> None:
+    load_props(args.props)  # a bad folder fails now, and the workers inherit a good one
     options = dict(zip(("train", "validation", "test"), args.scenes or (), strict=False))
     options |= {} if args.instructions is None else {"instructions": args.instructions}
-    options |= {"seed": args.seed, "props": bool(load_props(args.props)), "rewriter": args.rewrite}
+    options |= {"seed": args.seed, "props": args.props is not None, "rewriter": args.rewrite}
     manifest, rewriter = (
         validated(Manifest, options, "the options"),
         args.rewrite and Rewriter(args.rewrite),

@@ -1,0 +1,1 @@
+"""ScanNet, its six language datasets and ScenePart, converted to one format."""

@@ -15,6 +15,7 @@ from par3d_model.config import ModelConfig
 from par3d_model.errors import ConfigError, ModelError
 from par3d_model.hub import local_folder
 from par3d_model.network.devices import fast_dtype
+from par3d_model.network.packed_linear import pack_linears
 from par3d_model.network.par3d import Par3d
 from par3d_model.network.vision import Vision
 from par3d_model.settings_files import read_settings
@@ -70,7 +71,8 @@ def load_network(name: str | Path | None, device: torch.device) -> Par3d:
     set_weights(network, weights, folder)
     network.language.merge_adapter()
     network.language.llm.to(fast_dtype(device) if device.type == "cuda" else torch.float32)
-    return network.to(device).eval().requires_grad_(False)
+    pack_linears(network.to(device).language.llm)
+    return network.eval().requires_grad_(False)
 
 
 def save_model(network: Par3d, folder: Path) -> None:

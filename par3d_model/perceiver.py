@@ -14,8 +14,8 @@ from par3d_model.grasping.cone import Cone
 from par3d_model.grasping.gripper import Gripper, load_gripper
 from par3d_model.grasping.planner import is_too_sparse, plan_grasps
 from par3d_model.model_folder import load_network
+from par3d_model.network.decoding import Generated
 from par3d_model.network.devices import choose_device
-from par3d_model.network.language import Generated
 from par3d_model.network.par3d import Par3d
 from par3d_model.replies import Intent, Reply, parse_reply
 from par3d_model.results import Result, Status, Target
@@ -106,9 +106,6 @@ class Perceiver:
         targets = find_targets(self.network, scene, generated) if reply.names_object else []
         if not targets:
             return _result(Status.NOT_FOUND, scene, reply, targets)
-        if reply.names_part:
-            box = scene.cloud.box_around
-            targets = [replace(each, part_box=box(each.part_mask)) for each in targets]
         if reply.intent is Intent.SHOW:
             return _result(Status.NOT_ASKED, scene, reply, targets)
         if reply.intent is Intent.AMBIGUOUS or (reply.intent is Intent.GRASP and len(targets) > 1):

@@ -38,6 +38,18 @@ class Reply:
         return self.intent.value + (OBJ + part if self.names_object else self.answer)
 
 
+FORMS = (
+    Reply(Intent.GRASP, names_part=True),
+    Reply(Intent.SHOW, names_part=True),
+    Reply(Intent.GRASP_ANY, names_part=True),
+    Reply(Intent.ABSENT),
+    Reply(Intent.AMBIGUOUS, names_part=True),
+    Reply(Intent.GRASP, names_part=True, avoids_part=True),
+    Reply(Intent.GRASP_ANY, names_part=True, avoids_part=True),
+    Reply(Intent.AMBIGUOUS, names_part=True, avoids_part=True),
+)
+"""The grounding replies, the commonest first. The others are how one of these begins."""
+
 _GROUNDED = re.compile(r"(grasp any|grasp|show|ambiguous)\[OBJ\](( avoiding)?\[PART\])?")
 
 

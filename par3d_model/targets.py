@@ -2,62 +2,99 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from par3d_model.encoding import Encoding, encode_points
-from par3d_model.network.instances import Instances
-from par3d_model.network.language import Generated
+from par3d_model.network.decoding import Generated
 from par3d_model.network.par3d import Par3d
 from par3d_model.replies import OBJ, PART
 from par3d_model.results import Target
 from par3d_model.scene import Scene
+from par3d_model.upright_cloud import UprightCloud
 
 _MIN_PART_VOXELS = 5
 _CLOSE_UP_MARGIN = 0.08  # metres of surroundings, which the encoder needs for context
 _FIRST_NAMED_CLASS = 2
 
+PartFinder = Callable[[int, np.ndarray], tuple[np.ndarray, float]]
+"""From an object's number and its points' indices to those on its [PART], and how sure that is."""
+
 
 def find_targets(network: Par3d, scene: Scene, generated: Generated) -> list[Target]:
     """The objects that [OBJ] stands for, surest first, less those that lack the [PART]."""
-    chances, part_chances = _chances(network, scene.instances, generated.states)
-    names, targets = network.config.vocabulary.objects, []
+    chances, find_part = _point(network, scene, generated.states)
+    targets = []
     for instance in np.argsort(-chances, kind="stable")[: (chances > 0.5).sum()].tolist():
-        confidence = min(generated.confidence, float(chances[instance]))
-        if part_chances is not None:
-            on_host = part_chances * (scene.instances.parts.host.cpu().numpy() == instance)
-            if not (on_host > 0.5).any():
-                continue
-            confidence = min(confidence, float(on_host.max()))
-        object_mask = scene.inventory.owner == instance
-        points, part_mask = np.flatnonzero(object_mask), np.zeros_like(object_mask)
-        if part_chances is not None:
-            chosen = np.append(on_host > 0.5, False)
-            part_mask[points] = chosen[scene.inventory.part_of_point[:, points]].any(axis=0)
-        elif PART in generated.states:
-            encoding = _finest_encoding(network, scene, instance, points)
-            state = generated.states[PART]
-            part_mask[_part_points(network, scene, encoding, state, object_mask)] = True
-        if not (part_mask if PART in generated.states else object_mask).any():
-            continue
-        classes = scene.instances.words[instance, _FIRST_NAMED_CLASS : len(names)]
-        name = names[_FIRST_NAMED_CLASS + int(classes.argmax())]
-        box = scene.cloud.box_around(points)
-        targets.append(Target(name, object_mask, part_mask, box, confidence))
+        points = np.flatnonzero(scene.inventory.owner == instance)
+        on_part, sureness = find_part(instance, points) if find_part else (points[:0], 1.0)
+        if len(on_part if find_part else points):
+            confidence = min(generated.confidence, float(chances[instance]), sureness)
+            name = _name(network, scene, instance)
+            targets.append(make_target(scene.cloud, name, points, on_part, confidence))
     return targets
 
 
-def _chances(
-    network: Par3d, instances: Instances, states: dict[str, Tensor]
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """Of each object, and of each part if one is named and the model detects them."""
+def make_target(
+    cloud: UprightCloud, name: str, points: np.ndarray, on_part: np.ndarray, confidence: float
+) -> Target:
+    """From the indices of an object's points, and of those on its part, if one is named."""
+    object_mask, part_mask = np.zeros((2, len(cloud.xyz)), bool)
+    object_mask[points] = part_mask[on_part] = True
+    part_box = cloud.box_around(on_part) if len(on_part) else None
+    return Target(name, object_mask, part_mask, cloud.box_around(points), confidence, part_box)
+
+
+def _name(network: Par3d, scene: Scene, instance: int) -> str:
+    names = network.config.vocabulary.objects
+    classes = scene.instances.words[instance, _FIRST_NAMED_CLASS : len(names)]
+    return names[_FIRST_NAMED_CLASS + int(classes.argmax())]
+
+
+def _point(
+    network: Par3d, scene: Scene, states: dict[str, Tensor]
+) -> tuple[np.ndarray, PartFinder | None]:
+    """Each object's chance of being meant, and a way to find the part, if one is named."""
     if network.reasoning is None:
-        return network.object_logits(states[OBJ][None], instances)[0].sigmoid().cpu().numpy(), None
-    pointing = network.point(torch.stack([states[OBJ], states.get(PART, states[OBJ])]), instances)
-    return pointing.objects[0].cpu().numpy(), pointing.parts[
-        1
-    ].cpu().numpy() if PART in states else None
+        chances = network.object_logits(states[OBJ][None], scene.instances)[0].sigmoid()
+        find_part = partial(_drawn_part, network, scene, states[PART]) if PART in states else None
+        return chances.cpu().numpy(), find_part
+    pointing = network.point(
+        torch.stack([states[OBJ], states.get(PART, states[OBJ])]), scene.instances
+    )
+    parts = pointing.parts[1].cpu().numpy()
+    find_part = partial(_detected_part, scene, parts) if PART in states else None
+    return pointing.objects[0].cpu().numpy(), find_part
+
+
+def _detected_part(
+    scene: Scene, chances: np.ndarray, instance: int, points: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Choose among the parts that were found with the scene."""
+    on_host = chances * (scene.instances.parts.host.cpu().numpy() == instance)
+    chosen = np.append(on_host > 0.5, False)
+    coarse, fine = (chosen[level[points]] for level in scene.inventory.part_of_point)
+    return points[coarse | fine], float(on_host.max(initial=0))
+
+
+def _drawn_part(
+    network: Par3d, scene: Scene, state: Tensor, instance: int, points: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """For a model that detects no parts, [PART] draws a mask over its object's elements."""
+    if not len(points):
+        return points, 0.0
+    encoding = _finest_encoding(network, scene, instance, points)
+    elements, is_host = encoding.elements, scene.inventory.owner[encoding.points] == instance
+    on_host = torch.from_numpy(np.unique(encoding.of_point[is_host])).to(state.device).long()
+    features, beliefs = elements.features[on_host], elements.beliefs[on_host]
+    on_part = on_host[network.part_logits(state[None], scene.instances, features, beliefs)[0] > 0]
+    chosen = np.zeros(len(elements.volumes), bool)
+    chosen[on_part.cpu().numpy()] = bool(elements.volumes[on_part].sum() >= _MIN_PART_VOXELS)
+    return encoding.points[is_host & chosen[encoding.of_point]], 1.0
 
 
 def _finest_encoding(network: Par3d, scene: Scene, instance: int, points: np.ndarray) -> Encoding:
@@ -70,21 +107,3 @@ def _finest_encoding(network: Par3d, scene: Scene, instance: int, points: np.nda
         )
         scene.close_ups[instance] = encode_points(network, scene.cloud, around)[0]
     return scene.close_ups[instance]
-
-
-def _part_points(
-    network: Par3d, scene: Scene, encoding: Encoding, state: Tensor, host: np.ndarray
-) -> np.ndarray:
-    elements = encoding.elements
-    on_host = (
-        torch.from_numpy(np.unique(encoding.of_point[host[encoding.points]]))
-        .to(state.device)
-        .long()
-    )
-    features, beliefs = elements.features[on_host], elements.beliefs[on_host]
-    logits = network.part_logits(state[None], scene.instances, features, beliefs)[0]
-    on_part = on_host[logits > 0]
-    chosen = np.zeros(len(elements.volumes), bool)
-    chosen[on_part.cpu().numpy()] = bool(elements.volumes[on_part].sum() >= _MIN_PART_VOXELS)
-    points = encoding.points_of(chosen)
-    return points[host[points]]

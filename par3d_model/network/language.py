@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import torch
@@ -16,20 +17,10 @@ from par3d_model.config import LanguageConfig
 from par3d_model.network.base_llm import load_base_llm
 from par3d_model.replies import GROUNDING_TOKENS
 
-_MAX_REPLY_TOKENS = 24
 _GROUNDING_TOKEN = re.compile(f"({'|'.join(map(re.escape, GROUNDING_TOKENS))})")
 
 Prefix = list[tuple[Tensor, Tensor]]
 """Each layer's keys and values for the scene tokens."""
-
-
-@dataclass(frozen=True)
-class Generated:
-    text: str
-    states: dict[str, Tensor]
-    """The hidden state at each grounding token in the text."""
-    confidence: float
-    """The probability of the least sure token."""
 
 
 class LanguageModel(nn.Module):
@@ -68,6 +59,9 @@ class LanguageModel(nn.Module):
     def text_ids(self, text: str) -> list[int]:
         return self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
 
+    def text_of(self, ids: list[int]) -> str:
+        return str(self.tokenizer.decode(ids, skip_special_tokens=True))
+
     def command_ids(self, command: str) -> list[int]:
         """Letter case, spacing and a final full stop make no difference."""
         words = command.casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").split()
@@ -97,9 +91,14 @@ class LanguageModel(nn.Module):
         positions: Tensor | None = None,
         cache: DynamicCache | None = None,
     ) -> Tensor:
-        # By position, because releases of transformers differ on the cache's keyword.
-        inputs = (None, mask, positions, cache, embeddings)
-        return self.llm.get_decoder()(*inputs, use_cache=cache is not None).last_hidden_state
+        decoder = self.llm.get_decoder()
+        return decoder(
+            inputs_embeds=embeddings,
+            attention_mask=mask,
+            position_ids=positions,
+            use_cache=cache is not None,
+            **{_cache_keyword(type(decoder).forward): cache},
+        ).last_hidden_state
 
     def logits(self, states: Tensor) -> Tensor:
         states = self.readout(states.float()).to(states) * self.readout_gain
@@ -111,46 +110,8 @@ class LanguageModel(nn.Module):
         self.states(torch.cat([start, scene_tokens.to(start)])[None], cache=cache)
         return [(layer.keys, layer.values) for layer in cache.layers]
 
-    def generate(
-        self, prefix: Prefix, commands: list[str], inform: Callable[[Tensor], Tensor]
-    ) -> list[Generated]:
-        """Greedy decoding. `inform` changes the (commands, width) states before each is read out,
-        starting with those that end the commands.
 
-        The prefix is only read, so any number of commands can share it.
-        """
-        cache, device = DynamicCache(), self.token_inputs.device
-        for layer, pair in enumerate(prefix):
-            keys, values = (each.expand(len(commands), -1, -1, -1) for each in pair)
-            cache.update(keys, values, layer)
-        prompts = [torch.tensor(self.command_ids(command), device=device) for command in commands]
-        ids = nn.utils.rnn.pad_sequence(prompts, True, -1, "left")
-        seen = nn.functional.pad(ids >= 0, (cache.get_seq_length(), 0), value=True)
-        ended = torch.zeros(len(commands), dtype=torch.bool, device=device)
-        steps: list[tuple[Tensor, Tensor, Tensor]] = []
-        while not ended.all() and len(steps) <= _MAX_REPLY_TOKENS:
-            positions = seen.cumsum(1)[:, -ids.shape[1] :] - 1
-            states = self.states(self.embed(ids.clamp(min=0)), seen, positions, cache)[:, -1]
-            chances, best = self.logits(inform(states.float()).to(states)).softmax(1).max(1)
-            steps.append((states.float(), best, chances))
-            ids, ended = best[:, None], ended | (best == self.end_id)
-            seen = nn.functional.pad(seen, (0, 1), value=True)
-        return list(
-            map(self._generated, *(torch.stack(each, 1) for each in zip(*steps, strict=True)))
-        )
-
-    def _generated(self, states: Tensor, tokens: Tensor, chances: Tensor) -> Generated:
-        """From each step's state, and the token that it gave."""
-        ids = [*tokens.tolist()[:_MAX_REPLY_TOKENS], self.end_id]
-        length, text, pending, grounded = ids.index(self.end_id), "", [], {}
-        for step, token in enumerate(ids[:length]):
-            if token < self.first_grounding_id:
-                pending.append(token)
-            else:
-                name = GROUNDING_TOKENS[token - self.first_grounding_id]
-                text, pending = text + self._decode(pending) + name, []
-                grounded[name] = states[step + 1]
-        return Generated(text + self._decode(pending), grounded, float(chances[: length + 1].min()))
-
-    def _decode(self, ids: list[int]) -> str:
-        return str(self.tokenizer.decode(ids, skip_special_tokens=True))
+@lru_cache
+def _cache_keyword(forward: Callable[..., Any]) -> str:
+    """Releases of transformers differ, and silently ignore the wrong one."""
+    return "cache" if "cache" in inspect.signature(forward).parameters else "past_key_values"

@@ -6,9 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from par3d_model.config import ModelConfig
+from par3d_model.network.decoding import Generated, GreedyDecoder, Inform
 from par3d_model.network.grounding import Grounding, describe, described_width
 from par3d_model.network.instances import Instances
-from par3d_model.network.language import Generated, LanguageModel, Prefix
+from par3d_model.network.language import LanguageModel, Prefix
 from par3d_model.network.mlp import mlp
 from par3d_model.network.reasoning import Pointing, Reasoning
 from par3d_model.network.vision import Vision
@@ -37,6 +38,7 @@ class Par3d(Vision):
         vocabulary, width = config.vocabulary, config.decoder.width
         words = (*vocabulary.objects, *vocabulary.parts, *vocabulary.colours)
         self.language = LanguageModel(config.language, llm_dtype)
+        self.greedy = GreedyDecoder(self.language)
         with torch.no_grad():
             embedded = [self.language.embed(self.language.text_ids(f" {word}")) for word in words]
             table = torch.stack([each.float().mean(0) for each in embedded])
@@ -60,16 +62,20 @@ class Par3d(Vision):
         return self.projector(describe(instances), instances.words)
 
     def replies(self, prefix: Prefix, instances: Instances, commands: list[str]) -> list[Generated]:
+        return self.greedy.generate(prefix, commands, self.informer(instances))
+
+    def informer(self, instances: Instances) -> Inform:
+        """Tells the states of one batch of replies what fits their commands."""
         summaries: list[Tensor] = []
 
-        def informed(states: Tensor) -> Tensor:
+        def inform(states: Tensor, commands: Tensor, places: Tensor) -> Tensor:
+            is_first = places == 0
             if not summaries:
-                summaries.append(self.summary(states, instances))
-            elif self.reasoning is None:
-                return states
-            return self.grounding.informed(states, summaries[0])
+                summaries.append(self.summary(states[is_first], instances))
+            informed = self.grounding.informed(states, summaries[0][commands])
+            return informed.where(is_first[:, None] | (self.reasoning is not None), states)
 
-        return self.language.generate(prefix, commands, informed)
+        return inform
 
     def summary(self, states: Tensor, instances: Instances) -> Tensor:
         """What fits the commands that end in these states."""

@@ -48,3 +48,20 @@ def sample_labels():
 @pytest.fixture(scope="session")
 def scene(perceiver, sample):
     return perceiver.observe(sample)
+
+
+@pytest.fixture(scope="session")
+def miniature(tmp_path_factory):
+    """All eight datasets, tiny, in their official formats."""
+    from par3d_training.datasets.miniature import write_miniature
+
+    folder = tmp_path_factory.mktemp("miniature")
+    write_miniature(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def prepared(miniature, tmp_path_factory):
+    from par3d_training.datasets.prepare import prepare
+
+    return prepare(miniature, tmp_path_factory.mktemp("prepared"))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from argparse import Namespace
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 import torch
@@ -14,10 +15,17 @@ from par3d_model.model_folder import CONFIG, find_model
 from par3d_model.network.devices import choose_device
 from par3d_model.settings_files import validated
 from par3d_training.checkpoints import whole_or_absent
+from par3d_training.datasets import prepare as preparation
+from par3d_training.datasets.miniature import write_miniature
+from par3d_training.datasets.prepared import Prepared
+from par3d_training.evaluation import predictions
+from par3d_training.evaluation import tables as paper_tables
+from par3d_training.evaluation.answerers import ask_perceiver
 from par3d_training.evaluation.benchmark import run_benchmark
 from par3d_training.evaluation.calibration import confidence_floor
 from par3d_training.evaluation.report import report
 from par3d_training.evaluation.sheets import sample_tiles, write_sheet
+from par3d_training.evaluation.text_metrics import check_java
 from par3d_training.recipe import read_recipe
 from par3d_training.runs import Run
 from par3d_training.scenepart.dataset import (
@@ -51,6 +59,25 @@ def dataset(args: Namespace) -> None:
     write_dataset(args.out, manifest, Stock(args.props), args.splits, args.workers or 1, rewriter)
     figures = statistics(args.out)
     print(*(f"{name:24}{value}" for name, value in figures.items()), json.dumps(figures), sep="\n")
+
+
+def miniature(args: Namespace) -> None:
+    write_miniature(args.out, args.seed)
+    print(f"Wrote {args.out}")
+
+
+def prepare(args: Namespace) -> None:
+    wanted = args.datasets or preparation.EVERYTHING
+    data = preparation.prepare(args.raw, args.out, args.workers or 1, wanted, args.skip_bad_records)
+    print(preparation.summary(data))
+
+
+def tables(args: Namespace) -> None:
+    check_java()
+    data, model_id = Prepared(args.data), predictions.model_digest(find_model(args.model))
+    perceiver = Perceiver.load(args.model, device=args.device)
+    predictions.predict(partial(ask_perceiver, perceiver), data, args.out, model_id)
+    print(paper_tables.report(data, args.out))
 
 
 def _samples(

@@ -80,7 +80,25 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument(
         "--worst", type=Path, default=Path("out/worst.png"), help="the picture of the worst cases"
     )
+    _add_data_commands(commands)
     return parser
+
+
+def _add_data_commands(commands: argparse._SubParsersAction) -> None:
+    miniature = commands.add_parser("miniature", help="write tiny stand-ins for the datasets")
+    miniature.add_argument("--out", type=Path, required=True, help="the folder to write")
+    miniature.add_argument("--seed", type=_count, default=0)
+    prepare = commands.add_parser("prepare", help="check and convert the downloaded datasets")
+    prepare.add_argument("raw", type=Path, help="the folder of downloads")
+    prepare.add_argument("--out", type=Path, required=True, help="the folder to write")
+    prepare.add_argument("--datasets", nargs="+", metavar="NAME", help="by default all eight")
+    prepare.add_argument("--workers", type=_count, default=os.cpu_count(), help="processes")
+    prepare.add_argument("--skip-bad-records", action="store_true", help="list them, and go on")
+    tables = commands.add_parser("tables", help="score a model as in the paper's Tables 1 and 2")
+    tables.add_argument("--model", help="a model folder; by default the bundled model")
+    tables.add_argument("--data", type=Path, required=True, help="the folder from `prepare`")
+    tables.add_argument("--out", type=Path, required=True, help="the folder for predictions")
+    tables.add_argument("--device", help="cpu, cuda or cuda:N; by default a GPU if there is one")
 
 
 def main(argv: list[str] | None = None) -> int:

@@ -75,7 +75,7 @@ class Stage:
     """A layout that is ready to be photographed, any number of times."""
 
     def __init__(self, layout: Layout) -> None:
-        self.renderer, self.labels = Renderer(layout.things + layout.backdrop), _label(layout)
+        self.renderer, self.labels = Renderer(layout.things + layout.backdrop), label(layout)
 
     def photograph(
         self, rng: Generator, cameras: list[Camera], sensor: Sensor | None = None
@@ -107,7 +107,7 @@ class Stage:
         return Capture(xyz, rgb, frame @ cameras[0].position + shift, rows.astype(np.int16), labels)
 
 
-def _label(layout: Layout) -> Labels:
+def label(layout: Layout) -> Labels:
     rows: list[tuple[int, ...]] = [(0,) * 8 + (UNKNOWN,)]
     numbers: dict[object, int] = {}
 

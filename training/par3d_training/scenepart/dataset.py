@@ -70,15 +70,17 @@ def make_sample(manifest: Manifest, stock: Stock, split: Split, index: int) -> S
         capture = replace(capture, xyz=np.rint(capture.xyz / _UNIT) * np.float32(_UNIT))
         graph, rng = scene_graph(capture), Random(f"{manifest.seed} {split} {number}")
         if split == "train":
-            describer = Describer(rng, graph, Speaker(rng))
             share = len(range(index, manifest.instructions, manifest.train))
-            return Sample(
-                capture, graph, [Item("train", draw_instruction(describer)) for _ in range(share)]
-            )
+            return Sample(capture, graph, training_items(rng, graph, share))
         if len(graph.facts) >= _FEWEST_OBJECTS[index % 2]:
             with suppress(UnclearError):
                 return Sample(capture, graph, Examiner(rng, graph, ()).items())
     raise AssertionError
+
+
+def training_items(rng: Random, graph: SceneGraph, share: int) -> list[Item]:
+    describer = Describer(rng, graph, Speaker(rng))
+    return [Item("train", draw_instruction(describer)) for _ in range(share)]
 
 
 def write_dataset(
@@ -99,28 +101,32 @@ def write_dataset(
             "Give the same, or another folder."
         )
     scenes = [(split, index) for split in splits for index in range(getattr(manifest, split))]
-    missing = [each for each in scenes if not _path(folder, *each).exists()]
+    missing = [each for each in scenes if not sample_path(folder, *each).exists()]
     with Pool(workers) as pool:
-        made = pool.imap_unordered(partial(_write_points, folder, manifest, stock), missing)
+        made = pool.imap_unordered(partial(_make_points, folder, manifest, stock), missing)
         for split, index, graph, items in tqdm(
             made, "scenes", len(scenes), initial=len(scenes) - len(missing), mininterval=5
         ):
-            _write_words(
-                _path(folder, split, index),
+            write_words(
+                sample_path(folder, split, index),
                 graph,
                 rewrite(items) if rewrite and split == "train" else items,
             )
 
 
-def _path(folder: Path, split: Split, index: int) -> Path:
+def sample_path(folder: Path, split: Split, index: int) -> Path:
     return folder / split / f"{index:05}.json"
 
 
-def _write_points(
+def _make_points(
     folder: Path, manifest: Manifest, stock: Stock, scene: tuple[Split, int]
 ) -> tuple[Split, int, SceneGraph, list[Item]]:
     sample = make_sample(manifest, stock, *scene)
-    capture = sample.capture
+    write_points(sample_path(folder, *scene), sample.capture)
+    return (*scene, sample.graph, sample.items)
+
+
+def write_points(path: Path, capture: Capture) -> None:
     arrays: dict[str, Any] = {
         "xyz": np.rint(capture.xyz / _UNIT).astype(np.int16),
         "viewpoint": capture.viewpoint,
@@ -128,12 +134,11 @@ def _write_points(
         **capture.labels._asdict(),
         **({} if capture.rgb is None else {"rgb": capture.rgb}),
     }
-    with whole_or_absent(_path(folder, *scene).with_suffix(".npz")) as file:
+    with whole_or_absent(path.with_suffix(".npz")) as file:
         np.savez(file, **arrays)
-    return (*scene, sample.graph, sample.items)
 
 
-def _write_words(path: Path, graph: SceneGraph, items: list[Item]) -> None:
+def write_words(path: Path, graph: SceneGraph, items: list[Item]) -> None:
     """Last, so that a scene with this file is whole."""
     values = {
         "descriptions": {fact.instance: graph.description(fact) for fact in graph.facts},
@@ -169,20 +174,22 @@ def _read_words(path: Path) -> tuple[SceneGraph, list[Item]]:
 
 def read_split(folder: Path, split: Split) -> Iterator[Sample]:
     for index in range(getattr(read_manifest(folder), split)):
-        path = _path(folder, split, index)
-        try:
-            with np.load(path.with_suffix(".npz")) as arrays:
-                labels = Labels(*(arrays[name] for name in Labels._fields))
-                xyz = arrays["xyz"] * np.float32(_UNIT)
-                capture = Capture(
-                    xyz, arrays.get("rgb"), arrays["viewpoint"], arrays["piece"], labels
-                )
-            yield Sample(capture, *_read_words(path))
-        except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
-            raise ConfigError(
-                f"{path.with_suffix('')} is missing or damaged ({error}). "
-                f"Delete {path.name}, and run `par3d-train dataset` again."
-            ) from error
+        yield read_sample(folder, split, index)
+
+
+def read_sample(folder: Path, split: Split, index: int) -> Sample:
+    path = sample_path(folder, split, index)
+    try:
+        with np.load(path.with_suffix(".npz")) as arrays:
+            labels = Labels(*(arrays[name] for name in Labels._fields))
+            xyz = arrays["xyz"] * np.float32(_UNIT)
+            capture = Capture(xyz, arrays.get("rgb"), arrays["viewpoint"], arrays["piece"], labels)
+        return Sample(capture, *_read_words(path))
+    except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
+        raise ConfigError(
+            f"{path.with_suffix('')} is missing or damaged ({error}). "
+            f"Delete {path.name}, and run `par3d-train dataset` again."
+        ) from error
 
 
 def statistics(folder: Path) -> dict[str, Any]:

@@ -43,6 +43,7 @@ from par3d_training.scenepart.rewriting import Rewriter
 from par3d_training.scenepart.sample import write_sample
 from par3d_training.scenepart.scenes import Split
 from par3d_training.scenepart.stock import Stock
+from par3d_training.sources import collect as collection
 
 _SHEET_SCENES = 6
 
@@ -59,6 +60,10 @@ def dataset(args: Namespace) -> None:
     write_dataset(args.out, manifest, Stock(args.props), args.splits, args.workers or 1, rewriter)
     figures = statistics(args.out)
     print(*(f"{name:24}{value}" for name, value in figures.items()), json.dumps(figures), sep="\n")
+
+
+def collect(args: Namespace) -> None:
+    print(collection.summary(collection.collect(args.sources, args.out)))
 
 
 def miniature(args: Namespace) -> None:

@@ -80,11 +80,16 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument(
         "--worst", type=Path, default=Path("out/worst.png"), help="the picture of the worst cases"
     )
+    for command in (dataset, sheet, train, export, calibrate, evaluate):
+        command.add_argument("--library", type=Path, help="more objects: the folder from `collect`")
     _add_data_commands(commands)
     return parser
 
 
 def _add_data_commands(commands: argparse._SubParsersAction) -> None:
+    collect = commands.add_parser("collect", help="convert meshes and room plans to a library")
+    collect.add_argument("sources", type=Path, help="the YAML file that lists them")
+    collect.add_argument("--out", type=Path, required=True, help="the folder to write")
     miniature = commands.add_parser("miniature", help="write tiny stand-ins for the datasets")
     miniature.add_argument("--out", type=Path, required=True, help="the folder to write")
     miniature.add_argument("--seed", type=_count, default=0)
@@ -107,6 +112,8 @@ def main(argv: list[str] | None = None) -> int:
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "8192")
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if library := getattr(args, "library", None):  # read when the generator's catalogue loads
+        os.environ["PAR3D_LIBRARY"] = str(library.resolve())
     try:
         from par3d_training import actions
 

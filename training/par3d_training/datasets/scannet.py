@@ -116,7 +116,9 @@ def _read_mesh(path: Path) -> trimesh.Trimesh:
 
 
 def _read_alignment(path: Path) -> np.ndarray:
-    for line in read_text(path).splitlines():
+    if "=" not in (text := read_text(path)):
+        raise ConfigError(f"{path} has no `key = value` lines. Fetch it again.")
+    for line in text.splitlines():
         key, _, value = line.partition("=")
         if key.strip().lower() == "axisalignment":
             try:

@@ -1,4 +1,4 @@
-"""Every category in `categories/`, and the classes that scenes are labelled with."""
+"""Every category in `categories/` and the library, and the classes that label scenes."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from functools import cache
 from par3d_model.config import Vocabulary
 from par3d_training.scenepart import categories
 from par3d_training.scenepart.category import Category
+from par3d_training.scenepart.library import chosen_library
 from par3d_training.scenepart.paint import COLOURS
 
 
@@ -22,12 +23,14 @@ def _discover() -> dict[str, Category]:
     return dict(sorted(found.items()))
 
 
-CATEGORIES = _discover()
+def _parts(kinds: dict[str, Category]) -> list[str]:
+    return sorted({part for kind in kinds.values() for part in kind.parts + kind.details})
+
+
+BUILT_IN, LIBRARY = _discover(), chosen_library()
+CATEGORIES = LIBRARY.extend(BUILT_IN) if LIBRARY else BUILT_IN
 OBJECTS = ("background", "other", *CATEGORIES)
-PARTS = (
-    "none",
-    *sorted({part for kind in CATEGORIES.values() for part in kind.parts + kind.details}),
-)
+PARTS = tuple(dict.fromkeys(["none", *_parts(BUILT_IN), *_parts(CATEGORIES)]))
 FITTINGS = ("handle", "knob", "dial", "pedal")
 """Fine parts of furniture that are too small for the coarse grid."""
 VOCABULARY = Vocabulary(objects=OBJECTS, parts=PARTS, colours=COLOURS)

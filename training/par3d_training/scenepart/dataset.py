@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from itertools import count
 from multiprocessing import Pool
 from pathlib import Path
 from random import Random
@@ -26,13 +25,14 @@ from par3d_model.replies import parse_reply
 from par3d_model.settings_files import read_settings
 from par3d_training.checkpoints import whole_or_absent
 from par3d_training.scenepart.captures import Capture, Labels
-from par3d_training.scenepart.catalogue import VOCABULARY
+from par3d_training.scenepart.catalogue import LIBRARY, VOCABULARY
 from par3d_training.scenepart.examiner import SEG, Examiner, Item
 from par3d_training.scenepart.facts import SceneGraph, scene_graph
+from par3d_training.scenepart.furnishing import described, furnished
 from par3d_training.scenepart.instruction import Instruction
 from par3d_training.scenepart.instructions import draw_instruction
 from par3d_training.scenepart.references import Describer, UnclearError
-from par3d_training.scenepart.scenes import Split, generate
+from par3d_training.scenepart.scenes import Split, generate, scene_rng
 from par3d_training.scenepart.speaker import Speaker
 from par3d_training.scenepart.stock import Stock
 
@@ -41,6 +41,7 @@ SPLITS: tuple[Split, ...] = ("test", "validation", "train")
 _UNIT = 0.0004  # metres; 16 bits then span 13 m either way
 _FEWEST_OBJECTS = (6, 14)  # in a held-out tabletop and room
 _REDRAW = 1_000_000  # even, so that a tabletop stays a tabletop
+_MOST_REDRAWS = 200
 
 
 class Manifest(Settings):
@@ -54,6 +55,7 @@ class Manifest(Settings):
     props: bool = False
     rewriter: str | None = None
     vocabulary: Vocabulary = VOCABULARY
+    library: str | None = LIBRARY.digest if LIBRARY else None
 
 
 @dataclass(frozen=True)
@@ -65,17 +67,27 @@ class Sample:
 
 def make_sample(manifest: Manifest, stock: Stock, split: Split, index: int) -> Sample:
     """A held-out scene is drawn again until it is crowded enough and can supply every test."""
-    for number in count(index, _REDRAW):
-        capture = generate(split, number, stock, manifest.seed)
+    for number in range(index, _MOST_REDRAWS * _REDRAW, _REDRAW):
+        capture, descriptions = _scene(split, number, stock, manifest.seed)
         capture = replace(capture, xyz=np.rint(capture.xyz / _UNIT) * np.float32(_UNIT))
         graph, rng = scene_graph(capture), Random(f"{manifest.seed} {split} {number}")
         if split == "train":
             share = len(range(index, manifest.instructions, manifest.train))
-            return Sample(capture, graph, training_items(rng, graph, share))
+            items = [Item("train", each) for each in described(rng, graph, descriptions)]
+            items = items[: share // 10]
+            return Sample(capture, graph, items + training_items(rng, graph, share - len(items)))
         if len(graph.facts) >= _FEWEST_OBJECTS[index % 2]:
             with suppress(UnclearError):
                 return Sample(capture, graph, Examiner(rng, graph, ()).items())
-    raise AssertionError
+    raise ConfigError(f"No {split} scene can supply every test. Collect shapes with fine parts.")
+
+
+def _scene(split: Split, number: int, stock: Stock, seed: int) -> tuple[Capture, dict[int, str]]:
+    if not (LIBRARY and LIBRARY.contents.plans):
+        return generate(split, number, stock, seed), {}
+    plans = getattr(LIBRARY.plans, split)
+    plan = plans[sum(divmod(number, _REDRAW)) % len(plans)]
+    return furnished(scene_rng(split, number, seed), LIBRARY, plan, stock)
 
 
 def training_items(rng: Random, graph: SceneGraph, share: int) -> list[Item]:

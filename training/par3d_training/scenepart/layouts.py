@@ -25,19 +25,29 @@ _ROOMS = (
 _FREE_STANDING = each("table|chair|office chair|armchair|stool|other")
 _ON_FURNITURE = each("lamp|monitor|microwave")
 _LEANING = each("box|book|other|plate")
+_TRIES = 100  # a library may have no cabinet that is low enough to work on
 
 
 def room(rng: Generator, stock: Stock, small_things: int) -> Layout:
     layout = _empty(rng, rng.uniform(1.7, 2.9, 2))
     _furnish(rng, stock, layout, [name for name in pick(rng, *_ROOMS) if rng.random() < 0.85])
+    strew(rng, stock, layout, small_things)
+    return layout
+
+
+def strew(
+    rng: Generator, stock: Stock, layout: Layout, count: int, floor_share: float = 0.08
+) -> None:
+    """Put small things on the furniture."""
     bearing = [each for each in layout.surfaces if 0.25 < each.centre[2] < 1.7]
     floor = Surface(np.zeros(3), layout.half, 0.0)
-    for _ in range(small_things):
+    for _ in range(count):
         # Tables draw more things than seats and shelves do.
         choices = [pick(rng, *bearing or [floor]) for _ in range(2)]
-        surface = floor if rng.random() < 0.08 else max(choices, key=lambda each: each.half.min())
+        surface = (
+            floor if rng.random() < floor_share else max(choices, key=lambda each: each.half.min())
+        )
         _put_small(rng, stock, layout, surface)
-    return layout
 
 
 def tabletop(rng: Generator, stock: Stock, count: int, furnished: bool) -> tuple[Layout, Surface]:
@@ -47,11 +57,12 @@ def tabletop(rng: Generator, stock: Stock, count: int, furnished: bool) -> tuple
     patch = Surface(np.zeros(3), np.full(2, radius), 0.0)
     if rng.random() < 0.87:
         name = pick(rng, *["table"] * 6, "desk", "desk", "cabinet")
-        while (shape := stock.draw(rng, name)).half[2] > 0.55 or len(shape.thing.pieces) == 1:
-            pass
-        back = layout.half[1] - shape.half[1] - pick(rng, 0.02, rng.uniform(0, 1.3))
-        layout.put(shape, np.array([0, back, 0]), 0.0)
-        top = layout.surfaces[0]
+        for _ in range(_TRIES):
+            if (shape := stock.draw(rng, name)).half[2] <= 0.55 and len(shape.thing.pieces) > 1:
+                back = layout.half[1] - shape.half[1] - pick(rng, 0.02, rng.uniform(0, 1.3))
+                layout.put(shape, np.array([0, back, 0]), 0.0)
+                break
+    for top in layout.surfaces[:1]:
         half = np.minimum(top.half, radius * np.array([max(1, radius / top.half[1]), 1]))
         patch = Surface(top.spot(rng.uniform(-1, 1, 2) * (1 - half / top.half)), half, 0.0, 0)
         if rng.random() < 0.3:

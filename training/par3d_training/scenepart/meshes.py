@@ -37,6 +37,8 @@ class Piece:
     """Tells like coarse parts apart: the first drawer from the second."""
     item: int = 0
     """Tells like fine parts of one coarse part apart."""
+    bears: bool = False
+    """Things can stand on it, whatever its part is called."""
 
     def fine(self, detail: str, item: int = 0) -> Piece:
         return replace(self, detail=detail, item=item)

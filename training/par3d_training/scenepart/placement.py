@@ -84,7 +84,7 @@ class Layout:
         thing, self.boxes = shape.thing, np.concatenate([self.boxes, boxes])
         for piece, box in zip(thing.pieces, boxes, strict=True):
             bears = thing.large and piece.part in _BEARING_PARTS and not piece.detail
-            if bears and box[3:5].min() > 0.1:
+            if (bears or piece.bears) and box[3:5].min() > 0.1:
                 rounded = 0.72 if len(piece.vertices) > 8 else 1
                 top = box[:3] + np.array([0, 0, box[5]])
                 self.surfaces.append(Surface(top, box[3:5] * rounded, yaw, len(self.things)))

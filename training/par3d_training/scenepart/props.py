@@ -28,7 +28,7 @@ _LOOKALIKES = re.compile(
     "|avocado$|_tap|faucet|handle$|knob|retro_computer|tray"
 )
 _MAX_FACES = 4000
-_FURNITURE_SIZE = 0.45
+FURNITURE_SIZE = 0.45
 
 
 @cache
@@ -50,7 +50,7 @@ def load_props(folder: Path | None) -> dict[str, list[Piece]]:
             continue
         mesh = trimesh.load_mesh(file, process=False)
         piece = Piece(np.asarray(mesh.vertices), np.asarray(mesh.faces), UNLABELLED)
-        size = LARGE if mesh.extents.max() > _FURNITURE_SIZE else SMALL
+        size = LARGE if mesh.extents.max() > FURNITURE_SIZE else SMALL
         if len(mesh.faces) <= _MAX_FACES:
             props[kinds[0] if kinds else size].append(piece.moved(turn("x", np.pi / 2)))
     return props

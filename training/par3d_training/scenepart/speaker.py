@@ -7,11 +7,12 @@ from collections.abc import Iterable, Sequence
 from random import Random
 
 from par3d_training.scenepart import wording, words
-from par3d_training.scenepart.catalogue import CATEGORIES, PARTS
+from par3d_training.scenepart.catalogue import CATEGORIES, LIBRARY, PARTS
 from par3d_training.scenepart.paint import COLOURS
 from par3d_training.scenepart.wording import Phrases
 
 _TYPO_SHARE = 0.04
+_COLLECTED = {name for each in LIBRARY.entries.values() for name in each.names} if LIBRARY else ()
 
 
 class Speaker:
@@ -31,7 +32,9 @@ class Speaker:
         if self.rare_words and self.chance(0.5):
             first, second = self.rng.choices(self.rare_words, k=2)
             return first[: self.rng.randint(3, 6)] + second if self.chance(0.4) else first
-        return self.say(words.UNKNOWN_THINGS)
+        while (noun := self.say(words.UNKNOWN_THINGS)) in _COLLECTED:
+            pass
+        return noun
 
     def the(self, phrase: str) -> str:
         article = self.rng.choices(("the", "that", "my", "this", ""), (30, 2, 1, 1, 2))[0]

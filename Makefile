@@ -6,7 +6,7 @@ READY := .venv/ready
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 export FASTRTPS_DEFAULT_PROFILES_FILE := $(CURDIR)/config/fastdds_loopback.xml
 
-.PHONY: setup demo test lint evaluate bench soak grasp-sim
+.PHONY: setup demo test lint evaluate bench soak grasp-sim train-smoke
 
 setup: $(READY)
 
@@ -26,6 +26,9 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+train-smoke: $(READY)
+	$(BIN)/python test/train_smoke.py
 
 evaluate: $(READY)
 	$(BIN)/par3d-train evaluate $(if $(PROPS),--props $(PROPS)) $(if $(DATASET),--dataset $(DATASET))

@@ -106,8 +106,16 @@ class LanguageConfig(Settings):
     """Keep only the first layers; None keeps all."""
     lora_rank: PositiveInt = 16
     lora_alpha: PositiveInt = 32
+    lora_dropout: float = Field(0.0, ge=0, lt=1)
     scene_tokens: PositiveInt = 48
-    """At most this many detected objects are shown to the LLM."""
+    """At most this many detected objects, or with `draws_masks` queries, are shown to the LLM."""
+    max_reply_tokens: PositiveInt = 24
+    cue: str = ""
+    """Text that follows the command, in place of the end token."""
+    preamble: str = ""
+    """With `draws_masks`, text that goes before the scene tokens."""
+    projector_inputs: PositiveInt = 1024
+    """With `draws_masks`, the width that LLaVA's projector reads."""
 
 
 class ModelConfig(Settings):
@@ -122,6 +130,11 @@ class ModelConfig(Settings):
     part_instances: bool = False
     """Detect each coarse and fine part, and reason over objects and parts. Otherwise [PART] draws
     its own mask."""
+    draws_masks: bool = False
+    """As in the paper, the LLM reads the best-scoring queries, and [OBJ] and [PART] each draw a
+    mask over superpoints. Otherwise it reads detected objects, and [OBJ] points at them."""
+    hierarchical: bool = True
+    """Otherwise [OBJ] draws objects and parts alike, as 3D-LLaVA's [SEG] does."""
     voxels: VoxelConfig = VoxelConfig()
     decoder: DecoderConfig = DecoderConfig()
     language: LanguageConfig = LanguageConfig()
@@ -132,6 +145,10 @@ class ModelConfig(Settings):
     def _switches_agree(self) -> ModelConfig:
         if (self.part_instances or self.decoder.refines_classes) and not self.neck_channels:
             raise ValueError("part_instances and decoder.refines_classes need neck_channels")
+        if self.draws_masks and (self.neck_channels or self.decoder.masks != "superpoint"):
+            raise ValueError("draws_masks needs decoder.masks: superpoint, and no neck_channels")
+        if not self.draws_masks and (self.language.preamble or not self.hierarchical):
+            raise ValueError("language.preamble and hierarchical: false need draws_masks")
         if self.voxels.coarse_size and not self.part_instances:
             raise ValueError("voxels.coarse_size needs part_instances")
         return self

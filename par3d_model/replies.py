@@ -50,7 +50,8 @@ FORMS = (
 )
 """The grounding replies, the commonest first. The others are how one of these begins."""
 
-_GROUNDED = re.compile(r"(grasp any|grasp|show|ambiguous)\[OBJ\](( avoiding)?\[PART\])?")
+# Llama's tokenizer drops the space that begins a piece of text.
+_GROUNDED = re.compile(r"(grasp any|grasp|show|ambiguous)\[OBJ\](( ?avoiding)?\[PART\])?")
 
 
 def parse_reply(text: str) -> Reply:

@@ -11,6 +11,7 @@ from par3d_model.inventory import Inventory, take_inventory
 from par3d_model.network.instances import Instances
 from par3d_model.network.language import Prefix
 from par3d_model.network.par3d import Par3d
+from par3d_model.superpoint_inventory import list_superpoints
 from par3d_model.upright_cloud import UprightCloud
 
 
@@ -39,6 +40,7 @@ class Scene:
 
 def read_scene(network: Par3d, cloud: UprightCloud) -> Scene:
     encodings = encode_cloud(network, cloud)
-    inventory = take_inventory(network, encodings, len(cloud.xyz))
+    survey = list_superpoints if network.config.draws_masks else take_inventory
+    inventory = survey(network, encodings, len(cloud.xyz))
     prefix = network.language.read_scene(network.scene_tokens(inventory.instances))
     return Scene(cloud, encodings[-1], inventory, prefix)

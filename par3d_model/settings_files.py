@@ -15,13 +15,16 @@ Kind = TypeVar("Kind", bound=Settings)
 
 
 def read_settings(kind: type[Kind], path: Path) -> Kind:
+    return validated(kind, read_values(path), str(path))
+
+
+def read_values(path: Path) -> object:
     try:
-        values = yaml.safe_load(path.read_bytes())
+        return yaml.safe_load(path.read_bytes())
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except yaml.YAMLError as error:
         raise ConfigError(f"{path} is malformed: {error}") from error
-    return validated(kind, values, str(path))
 
 
 def validated(kind: type[Kind], values: object, source: str) -> Kind:

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from par3d_model.drawn_targets import drawn_target
 from par3d_model.encoding import Encoding, encode_points
 from par3d_model.network.decoding import Generated
 from par3d_model.network.par3d import Par3d
@@ -27,6 +28,9 @@ PartFinder = Callable[[int, np.ndarray], tuple[np.ndarray, float]]
 
 def find_targets(network: Par3d, scene: Scene, generated: Generated) -> list[Target]:
     """The objects that [OBJ] stands for, surest first, less those that lack the [PART]."""
+    if network.config.draws_masks:
+        drawn = drawn_target(network, scene, generated)
+        return [make_target(scene.cloud, *drawn)] if drawn else []
     chances, find_part = _point(network, scene, generated.states)
     targets = []
     for instance in np.argsort(-chances, kind="stable")[: (chances > 0.5).sum()].tolist():

@@ -23,7 +23,7 @@ from par3d_training.runs import Run
 def recipe(tmp_path):
     values = yaml.safe_load((BUNDLED_RECIPES / "mini.yaml").read_text()) | {"scenes": 2}
     for stage in ("stage0", "stage1", "stage2"):
-        values[stage] |= {"steps": 4, "warmup_steps": 0, "learning_rate": 1e-5}
+        values[stage] |= {"steps": 4, "warmup_steps": 0, "learning_rate": 1e-5, "save_seconds": 0}
     values["stage0"] |= {"voxels_per_step": 2000, "reuse": 2}
     values["stage1"] |= {"layouts": 3}
     values["stage2"] |= {"scenes_per_step": 2, "tokens_per_scene": 192}
@@ -44,8 +44,7 @@ def test_every_stage_warm_starts_trains_and_exports(recipe, tmp_path, sample):
     assert perceiver.ask(perceiver.observe(sample), "grasp the mug handle").grasps
 
 
-def test_an_interrupted_run_ends_where_a_whole_one_does(recipe, tmp_path, monkeypatch):
-    monkeypatch.setattr(trainer, "_SAVE_SECONDS", 0)
+def test_an_interrupted_run_ends_where_a_whole_one_does(recipe, tmp_path):
     whole, resumed = (
         Run(read_recipe(recipe), tmp_path / name, torch.device("cpu")) for name in "ab"
     )

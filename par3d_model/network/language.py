@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from transformers import DynamicCache
 
 from par3d_model.config import LanguageConfig
-from par3d_model.network.base_llm import load_base_llm
+from par3d_model.network.base_llm import boundary_ids, load_base_llm
 from par3d_model.replies import GROUNDING_TOKENS
 
 _GROUNDING_TOKEN = re.compile(f"({'|'.join(map(re.escape, GROUNDING_TOKENS))})")
@@ -24,7 +24,7 @@ Prefix = list[tuple[Tensor, Tensor]]
 
 
 class LanguageModel(nn.Module):
-    """The prompt is a start token, the scene tokens, the command and an end token.
+    """The prompt is a start token, the scene tokens, the command, and a cue or an end token.
 
     The grounding tokens follow the base vocabulary and are unknown to the tokenizer, so nothing
     that a user types can become one.
@@ -34,7 +34,10 @@ class LanguageModel(nn.Module):
         super().__init__()
         llm, self.tokenizer = load_base_llm(config, dtype)
         adapter = LoraConfig(
-            r=config.lora_rank, lora_alpha=config.lora_alpha, target_modules="all-linear"
+            r=config.lora_rank,
+            lora_alpha=config.lora_alpha,
+            lora_dropout=config.lora_dropout,
+            target_modules="all-linear",
         )
         self.llm: Any = LoraModel(llm, adapter, "default")
         for parameter in self.llm.parameters():
@@ -42,7 +45,8 @@ class LanguageModel(nn.Module):
                 parameter.data = parameter.data.float()
         table = self.llm.get_input_embeddings().weight
         self.first_grounding_id, self.width = table.shape
-        self.start_id, self.end_id = llm.config.bos_token_id, llm.config.eos_token_id
+        self.start_id, self.end_id = boundary_ids(llm, self.tokenizer)
+        self.cue_ids = self.text_ids(config.cue) or [self.end_id]
         shape, scale = (len(GROUNDING_TOKENS), self.width), table[:2048].float().std()
         self.token_inputs = nn.Parameter(torch.randn(shape) * scale)
         self.token_outputs = nn.Parameter(torch.randn(shape) * scale)
@@ -65,7 +69,7 @@ class LanguageModel(nn.Module):
     def command_ids(self, command: str) -> list[int]:
         """Letter case, spacing and a final full stop make no difference."""
         words = command.casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").split()
-        return [*self.text_ids(" " + " ".join(words).rstrip(".! ")), self.end_id]
+        return [*self.text_ids(" " + " ".join(words).rstrip(".! ")), *self.cue_ids]
 
     def reply_ids(self, reply: str) -> list[int]:
         ids = []

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from par3d_model.config import ModelConfig
 from par3d_model.network.decoding import Generated, GreedyDecoder, Inform
+from par3d_model.network.drawing import Drawing, QueryProjector
 from par3d_model.network.grounding import Grounding, describe, described_width
 from par3d_model.network.instances import Instances
 from par3d_model.network.language import LanguageModel, Prefix
@@ -33,12 +34,20 @@ class Projector(nn.Module):
 
 
 class Par3d(Vision):
+    projector: Projector | QueryProjector
+    grounding: Grounding | Drawing
+    reasoning: Reasoning | None
+
     def __init__(self, config: ModelConfig, llm_dtype: torch.dtype = torch.float32) -> None:
         super().__init__(config)
         vocabulary, width = config.vocabulary, config.decoder.width
         words = (*vocabulary.objects, *vocabulary.parts, *vocabulary.colours)
         self.language = LanguageModel(config.language, llm_dtype)
         self.greedy = GreedyDecoder(self.language)
+        if config.draws_masks:
+            self.projector = QueryProjector(config, self.language.width)
+            self.reasoning, self.grounding = None, Drawing(self.language.width, width)
+            return
         with torch.no_grad():
             embedded = [self.language.embed(self.language.text_ids(f" {word}")) for word in words]
             table = torch.stack([each.float().mean(0) for each in embedded])
@@ -58,11 +67,17 @@ class Par3d(Vision):
             if not name.startswith(_BASE_LLM) or ".lora_" in name
         }
 
-    def scene_tokens(self, instances: Instances) -> Tensor:
-        return self.projector(describe(instances), instances.words)
+    def scene_tokens(self, instances: Instances, prompt: Tensor | None = None) -> Tensor:
+        """A model that draws masks can be given the state of a mask `prompt` too."""
+        if isinstance(self.projector, Projector):
+            return self.projector(describe(instances), instances.words)
+        preamble = self.language.text_ids(self.config.language.preamble)
+        tokens = self.projector(instances, prompt)
+        return torch.cat([self.language.embed(preamble), tokens]) if preamble else tokens
 
     def replies(self, prefix: Prefix, instances: Instances, commands: list[str]) -> list[Generated]:
-        return self.greedy.generate(prefix, commands, self.informer(instances))
+        limit = self.config.language.max_reply_tokens
+        return self.greedy.generate(prefix, commands, self.informer(instances), limit)
 
     def informer(self, instances: Instances) -> Inform:
         """Tells the states of one batch of replies what fits their commands."""
@@ -79,6 +94,8 @@ class Par3d(Vision):
 
     def summary(self, states: Tensor, instances: Instances) -> Tensor:
         """What fits the commands that end in these states."""
+        if isinstance(self.grounding, Drawing):
+            return states[:, :0]
         if self.reasoning is None:
             return self.grounding.summary(self.object_logits(states, instances), instances)
         return self.reasoning.summary(self.point(states, instances), instances)
@@ -88,10 +105,12 @@ class Par3d(Vision):
         return self.reasoning(states, instances, self.object_logits(states, instances))
 
     def object_logits(self, states: Tensor, instances: Instances) -> Tensor:
+        assert isinstance(self.grounding, Grounding)
         return self.grounding.object_logits(self.decoder, states, instances)
 
     def part_logits(
         self, states: Tensor, instances: Instances, features: Tensor, beliefs: Tensor
     ) -> Tensor:
+        assert isinstance(self.grounding, Grounding)
         elements = self.decoder.describe(features, beliefs)
         return self.grounding.part_logits(self.decoder, states, instances, elements)

@@ -15,6 +15,7 @@ from par3d_model.network.mlp import mlp
 
 _LENGTH = 0.05  # metres; the unit of distances inside the decoder
 _SHAPE_CHANNELS = 5
+_ROOM_SCALE = 2  # a model that draws masks has whole rooms on one grid, and attends further
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Queries:
     """(M, object classes) logits."""
     quality: Tensor
     """(M,) the logit of the expected IoU of each query's mask."""
+    rows: list[Tensor]
+    """(M, D) before the first layer and after each, without the output norm."""
 
 
 class DecoderLayer(nn.Module):
@@ -43,7 +46,7 @@ class DecoderLayer(nn.Module):
         self.query = nn.Linear(width, width)
         self.key_value = nn.Linear(width, 2 * width)
         self.falloff_head = nn.Linear(width, heads)
-        self.falloff_head.bias.data = torch.linspace(-1, 3, heads)
+        self.falloff_head.bias.data.copy_(torch.linspace(-1, 3, heads))
         self.out = nn.Linear(width, width)
         self.feed_forward = nn.Sequential(nn.LayerNorm(width), mlp(width, 3 * width, width))
 
@@ -70,8 +73,16 @@ class DecoderLayer(nn.Module):
 
 class QueryDecoder(nn.Module):
     def __init__(
-        self, config: DecoderConfig, features: int, beliefs: int, classes: int, colours: int
+        self,
+        config: DecoderConfig,
+        features: int,
+        beliefs: int,
+        classes: int,
+        colours: int,
+        draws: bool = False,
     ) -> None:
+        """With `draws`, nothing votes for centres: features carry their position instead, and a
+        mask is the product of a state and the `keys`."""
         super().__init__()
         width, self.refines_classes = config.width, config.refines_classes
         self.feature_norm = nn.LayerNorm(features)
@@ -79,9 +90,13 @@ class QueryDecoder(nn.Module):
         self.layers = nn.ModuleList(DecoderLayer(width, config.heads) for _ in range(config.layers))
         self.norm = nn.LayerNorm(width)
         self.head = nn.Linear(width, classes + 4)
-        self.mask_query = mlp(width, width, width // 2 + 2)
-        self.mask_key = mlp(features + beliefs, width, width // 2)
-        self.main_colour = MainColour(colours)
+        self.position = mlp(3, width, features) if draws else None
+        if draws:
+            self.mask_key = mlp(features, width, width)
+        else:
+            self.mask_query = mlp(width, width, width // 2 + 2)
+            self.mask_key = mlp(features + beliefs, width, width // 2)
+            self.main_colour = MainColour(colours)
         # The preservation loss compares F_d with F_e, whose widths differ.
         self.to_encoder = nn.Linear(width, features)
 
@@ -93,20 +108,34 @@ class QueryDecoder(nn.Module):
         centres = elements.pool(elements.centres)
         beliefs = elements.pool(elements.beliefs)
         described = self.describe(encoded, beliefs)
-        rows = self.embed(torch.cat([described, _shapes(elements, centres)], 1))
         distances = _distances(centres, centres)
+        if self.position is not None:
+            described = described + self.position(elements.sights())
+            distances = distances / _ROOM_SCALE
+        rows = [self.embed(torch.cat([described, _shapes(elements, centres)], 1))]
         memory = []
         for layer in self.layers:
             assert isinstance(layer, DecoderLayer)
-            memory.append(layer.remember(rows))
-            rows = layer(rows, memory[-1], distances)
-        states = self.norm(rows)
+            memory.append(layer.remember(rows[-1]))
+            rows.append(layer(rows[-1], memory[-1], distances))
+        states = self.norm(rows[-1])
         outputs = self.head(states)
         centres = centres + outputs[:, :3] * (0.1 * _LENGTH)
         classes = outputs[:, 4:]
         if self.refines_classes:
             classes = 0.3 * classes + (beliefs[:, : classes.shape[1]] + 1e-4).log()
-        return Queries(encoded, states, torch.stack(memory), centres, classes, outputs[:, 3])
+        return Queries(encoded, states, torch.stack(memory), centres, classes, outputs[:, 3], rows)
+
+    def classify(self, states: Tensor) -> Tensor:
+        """The class logits of any layer's states."""
+        return self.head(states)[:, 4:]
+
+    def keys(self, elements: Elements) -> Tensor:
+        """(M, D) what a state draws its mask on."""
+        assert self.position is not None
+        return self.mask_key(
+            self.feature_norm(elements.features) + self.position(elements.sights())
+        )
 
     def masks(self, queries: Queries, chosen: Tensor, elements: Elements) -> Tensor:
         """(chosen queries, E) logits: likeness of features, less distance between centre votes."""
@@ -118,9 +147,21 @@ class QueryDecoder(nn.Module):
 
     def follow(self, rows: Tensor, memory: Tensor) -> Tensor:
         """Decode the LLM's segmentation queries against a scene that is already decoded."""
+        return self.norm(self.trace(rows, memory)[-1])
+
+    def trace(self, rows: Tensor, memory: Tensor, distances: Tensor | None = None) -> list[Tensor]:
+        """As `Queries.rows`, for further queries."""
+        traced = [rows]
         for layer, remembered in zip(self.layers, memory.unbind(-3), strict=True):
-            rows = layer(rows, remembered)
-        return self.norm(rows)
+            traced.append(layer(traced[-1], remembered, distances))
+        return traced
+
+    def prompted(self, queries: Queries, elements: Elements, chosen: Tensor) -> Tensor:
+        """(1, D) the state of a mask prompt: one more query, the mean of the (M,) chosen."""
+        centre = elements.centres[chosen].mean(0, keepdim=True)
+        distances = _distances(centre, elements.centres) / _ROOM_SCALE
+        first = queries.rows[0][chosen].mean(0, keepdim=True)
+        return self.norm(self.trace(first, queries.memory, distances)[-1])
 
 
 def _distances(first: Tensor, second: Tensor) -> Tensor:

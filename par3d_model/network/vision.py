@@ -19,7 +19,7 @@ class Vision(nn.Module):
         self.backbone = Backbone(config)
         self.beliefs = beliefs if config.neck_channels else 0
         self.decoder = QueryDecoder(
-            config.decoder, self.backbone.width, self.beliefs, objects, colours
+            config.decoder, self.backbone.width, self.beliefs, objects, colours, config.draws_masks
         )
 
     @property

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
@@ -12,8 +13,9 @@ import torch
 
 from par3d_model import ConfigError, Perceiver
 from par3d_model.model_folder import CONFIG, find_model
-from par3d_model.network.devices import choose_device
 from par3d_model.settings_files import validated
+from par3d_training import processes
+from par3d_training.answering import ask_network
 from par3d_training.checkpoints import whole_or_absent
 from par3d_training.datasets import prepare as preparation
 from par3d_training.datasets.miniature import write_miniature
@@ -26,6 +28,7 @@ from par3d_training.evaluation.calibration import confidence_floor
 from par3d_training.evaluation.report import report
 from par3d_training.evaluation.sheets import sample_tiles, write_sheet
 from par3d_training.evaluation.text_metrics import check_java
+from par3d_training.pretrained import TERMS
 from par3d_training.recipe import read_recipe
 from par3d_training.runs import Run
 from par3d_training.scenepart.dataset import (
@@ -80,9 +83,14 @@ def prepare(args: Namespace) -> None:
 def tables(args: Namespace) -> None:
     check_java()
     data, model_id = Prepared(args.data), predictions.model_digest(find_model(args.model))
-    perceiver = Perceiver.load(args.model, device=args.device)
-    predictions.predict(partial(ask_perceiver, perceiver), data, args.out, model_id)
-    print(paper_tables.report(data, args.out))
+    perceiver = Perceiver.load(args.model, device=processes.start(args.device))
+    answerer: predictions.Answerer = partial(ask_perceiver, perceiver)
+    if perceiver.network.config.draws_masks:
+        answerer = partial(ask_network, perceiver.network)
+    predictions.predict(answerer, data, args.out, model_id, processes.rank(), processes.count())
+    processes.wait()
+    if processes.is_first():
+        print(paper_tables.report(data, args.out))
 
 
 def _samples(
@@ -107,13 +115,17 @@ def sample(args: Namespace) -> None:
 
 
 def _run(args: Namespace) -> Run:
-    return Run(read_recipe(args.recipe), args.run, choose_device(args.device), args.init)
+    recipe, device = read_recipe(args.recipe), processes.start(args.device)
+    if recipe.pretrained_encoder and processes.is_first():
+        print(TERMS, file=sys.stderr)
+    return Run(recipe, args.run, device, args.init, vars(args).get("data"))
 
 
 def train(args: Namespace) -> None:
     torch.set_flush_denormal(True)
-    for stage in sorted(args.stages):
-        _run(args).train(stage, args.props, args.workers)
+    run = _run(args)
+    for stage in run.in_order(args.stages):
+        run.train(stage, args.props, args.workers)
 
 
 def export(args: Namespace) -> None:

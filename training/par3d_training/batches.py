@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,17 @@ from torch import Tensor
 
 from par3d_model.config import EncoderConfig
 from par3d_model.geometry.pyramid import Level, padded
+
+
+def shuffled(seed: int, count: int, position: int) -> int:
+    """Which of `count` items stands at a position in an endless run of shuffled epochs."""
+    epoch, place = divmod(position, count)
+    return int(_order(seed, count, epoch)[place])
+
+
+@lru_cache(2)
+def _order(seed: int, count: int, epoch: int) -> np.ndarray:
+    return np.random.default_rng([seed, epoch]).permutation(count)
 
 
 def batch_clouds(

@@ -12,7 +12,7 @@ from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from par3d_model.network.vision import Vision
-from par3d_training import checkpoints
+from par3d_training import checkpoints, processes
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,8 @@ class Cache:
 
     def filled(self, workers: int) -> Cache:
         """Make what is missing. Several workers do that on the CPU, one on the network's device."""
-        missing = [
-            index for index in range(self.count) if not (self.folder / f"{index}.pt").exists()
-        ]
+        own = processes.share(range(self.count))
+        missing = [index for index in own if not (self.folder / f"{index}.pt").exists()]
         maker = replace(self, network=copy.deepcopy(self.network).cpu()) if workers > 1 else self
         jobs: Any = missing
         loader = DataLoader(
@@ -41,6 +40,7 @@ class Cache:
         )
         for _ in tqdm(loader, "scenes", mininterval=5, disable=not missing):
             pass
+        processes.wait()
         return self
 
     def _store(self, index: Any) -> None:

@@ -32,6 +32,12 @@ def whole_or_absent(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+def remove_partials(path: Path) -> None:
+    """What processes left behind that were killed while they wrote `path`."""
+    for partial in path.parent.glob(f"{path.name}.*.partial"):
+        partial.unlink()
+
+
 def save(content: dict[str, Any], path: Path) -> None:
     with whole_or_absent(path) as file:
         torch.save({"format_version": FORMAT_VERSION, **content}, file)

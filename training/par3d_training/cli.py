@@ -28,7 +28,7 @@ def _parser() -> argparse.ArgumentParser:
     evaluate = commands.add_parser("evaluate", help="score a model on unseen generated scenes")
     sample = commands.add_parser("sample", help="write a generated scene as a PLY file")
     for command in (train, export):
-        command.add_argument("recipe", help="a YAML file, or a bundled recipe: mini")
+        command.add_argument("recipe", help="a YAML file, or a bundled recipe: mini, paper, robot")
         command.add_argument("--run", type=Path, required=True, help="the folder for checkpoints")
         command.add_argument("--init", help="a model folder to start from, or 'bundled'")
     for command in (dataset, sheet, train, calibrate, evaluate):
@@ -70,7 +70,8 @@ def _parser() -> argparse.ArgumentParser:
         "--rewrite", metavar="LLM", help="a chat model's folder or hub id, to reword some"
     )
     dataset.add_argument("--workers", type=_count, default=os.cpu_count(), help="processes")
-    train.add_argument("--stages", type=int, nargs="+", choices=(0, 1, 2), default=(0, 1, 2))
+    train.add_argument("--stages", nargs="+", metavar="STAGE", help="by default all, in order")
+    train.add_argument("--data", type=Path, help="the prepared datasets, for the paper's recipe")
     train.add_argument("--workers", type=_count, default=1, help="processes that draw scenes")
     calibrate.add_argument("--model", type=Path, required=True, help="the model folder to change")
     evaluate.add_argument("--model", help="a model folder; by default the bundled model")

@@ -38,7 +38,7 @@ class Optimizers:
         ]
         decay = schedule.weight_decay
         self.each: list[torch.optim.Optimizer] = [
-            torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=decay, fused=True)
+            torch.optim.AdamW(groups, betas=schedule.betas, weight_decay=decay, fused=True)
         ]
         # Muon takes only matrices, so it updates flat views of the convolution kernels.
         self.views = [(each, each.detach().flatten(1)) for each in hidden.values()]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import (
     Field,
@@ -12,26 +13,54 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     field_validator,
+    model_validator,
 )
 
-from par3d_model.config import ModelConfig, Settings
-from par3d_model.settings_files import read_settings
+from par3d_model.config import ModelConfig, Settings, Vocabulary
+from par3d_model.errors import ConfigError
+from par3d_model.settings_files import read_values, validated
+from par3d_training.datasets.scannet200 import THINGS
 from par3d_training.scenepart.catalogue import VOCABULARY
 
 BUNDLED_RECIPES = Path(__file__).parent / "recipes"
+SCANNET200 = Vocabulary(objects=("background", "other", *THINGS), parts=("none",), colours=())
 
 
 class Schedule(Settings):
-    steps: PositiveInt
+    steps: NonNegativeInt = 0
+    epochs: NonNegativeFloat = 0
+    """Sets `steps` where they are not given."""
+    batches: PositiveInt = 1
+    """In a step, over all processes. Each process accumulates the gradients of its share."""
     learning_rate: PositiveFloat
     optimizer: Literal["adamw", "muon"] = "adamw"
     """`muon` takes the hidden layers' matrices, and leaves the rest to AdamW."""
     weight_decay: NonNegativeFloat = 0.05
+    betas: tuple[NonNegativeFloat, NonNegativeFloat] = (0.9, 0.98)
     warmup_steps: NonNegativeInt = 100
+    warmup_share: float = Field(0.0, ge=0, lt=1)
+    """Of the steps, in place of `warmup_steps`."""
     decay: Literal["linear", "cosine", "polynomial"] = "linear"
     decay_share: float = Field(1.0, gt=0, le=1)
     """The rate holds until this last share of the steps, so a run can be extended before then."""
     gradient_clip: PositiveFloat = 1.0
+    save_seconds: NonNegativeFloat = 60
+    checks: NonNegativeInt = 1
+    """How often a stage that has a validation check runs it, the last time at its end."""
+
+    @model_validator(mode="after")
+    def _has_a_length(self) -> Schedule:
+        if not (self.steps or self.epochs):
+            raise ValueError("give steps or epochs")
+        return self
+
+    def over(self, epoch: int) -> Schedule:
+        """Counted in steps, for data that has `epoch` batches."""
+        steps = self.steps or math.ceil(self.epochs * epoch / self.batches)
+        if not steps:
+            raise ConfigError("This stage draws its data afresh, so give it steps, not epochs.")
+        warmup = math.ceil(self.warmup_share * steps) or self.warmup_steps
+        return self.model_copy(update={"steps": steps, "warmup_steps": warmup})
 
 
 class Stage0(Schedule):
@@ -52,6 +81,18 @@ class Stage1(Schedule):
     temperature: PositiveFloat = 0.1
 
 
+class Mix(Settings):
+    """How many times an epoch holds each prepared dataset."""
+
+    scanrefer: NonNegativeInt = 3
+    nr3d: NonNegativeInt = 1
+    multi3drefer: NonNegativeInt = 1
+    scanqa: NonNegativeInt = 1
+    sqa3d: NonNegativeInt = 1
+    scan2cap: NonNegativeInt = 1
+    scenepart: NonNegativeInt = 1
+
+
 class Stage2(Schedule):
     """Instruction tuning, over the frozen encoder and decoder."""
 
@@ -59,30 +100,61 @@ class Stage2(Schedule):
     """Learn from the truth instead of from detections. That needs no trained encoder, and makes a
     good `--init` for a short run on detections."""
     scenes_per_step: PositiveInt = 3
+    """In each of a step's batches."""
     tokens_per_scene: int = Field(256, ge=160)
     """Instructions are packed behind each scene's tokens up to this length."""
     mask_weight: NonNegativeFloat = 0.3
     meaning_weight: NonNegativeFloat = 0.5
     """Of the loss on the description that a state gives, word by word."""
+    mix: Mix = Mix()
+    """For a model that draws masks, which takes one example with each scene."""
+    checkpointing: bool = False
+    """Compute the LLM's activations again in the backward pass, instead of keeping them."""
+    fsdp: bool = False
+    """Shard the LLM's frozen layers over the processes."""
 
 
 class Recipe(Settings):
     model: ModelConfig
     seed: NonNegativeInt = 0
-    scenes: PositiveInt
+    pretrained_encoder: str | None = None
+    """A checkpoint of Utonia, Sonata or Concerto, which stays frozen. Its own config takes the
+    place of `model.encoder`."""
+    scenes: PositiveInt = 600
     """Whole scenes that stage 2 reads once and then reuses."""
-    stage0: Stage0
+    stage0: Stage0 = Stage0(steps=80_000, learning_rate=0.002)
+    """A model that draws masks has no stage 0."""
     stage1: Stage1
     stage2: Stage2
 
     @field_validator("model", mode="before")
     @classmethod
     def _with_vocabulary(cls, model: object) -> object:
-        """Unless it is given, the vocabulary is the generator's."""
-        return {"vocabulary": VOCABULARY} | model if isinstance(model, dict) else model
+        """Unless it is given, the vocabulary is the generator's, or ScanNet200's to draw masks."""
+        if not isinstance(model, dict):
+            return model
+        return {"vocabulary": SCANNET200 if model.get("draws_masks") else VOCABULARY} | model
 
 
 def read_recipe(name: str) -> Recipe:
     """A bundled recipe by name, or a YAML file."""
+    return validated(Recipe, _values(name, Path(), ()), name)
+
+
+def _values(name: str, beside: Path, extended_by: tuple[Path, ...]) -> Any:
+    """A recipe that `extends` another gives only what differs from it."""
     bundled = {file.stem: file for file in BUNDLED_RECIPES.glob("*.yaml")}
-    return read_settings(Recipe, bundled.get(name, Path(name)))
+    path = bundled.get(name, beside / name)
+    if path.resolve() in extended_by:
+        raise ConfigError(f"{path} extends itself. Name another recipe in `extends`.")
+    values = read_values(path)
+    if not isinstance(values, dict) or "extends" not in values:
+        return values
+    base = _values(str(values.pop("extends")), path.parent, (*extended_by, path.resolve()))
+    return _merged(base, values)
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {name: _merged(base.get(name), each) for name, each in changes.items()}

@@ -2,25 +2,34 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 import torch
 
-from par3d_model.errors import ConfigError
+from par3d_model.config import ModelConfig
+from par3d_model.errors import ConfigError, ModelError
 from par3d_model.model_folder import find_model, read_weights, save_model, set_weights
+from par3d_model.network.base_llm import llava_projector
 from par3d_model.network.devices import fast_dtype
 from par3d_model.network.par3d import Par3d
 from par3d_model.network.vision import Vision
-from par3d_training import checkpoints, stage0, stage1, stage2
+from par3d_training import checkpoints, stage0, stage1, stage1_drawing, stage2, stage2_drawing
+from par3d_training.datasets.prepared import Prepared
+from par3d_training.pretrained import PretrainedEncoder, read_encoder
 from par3d_training.recipe import Recipe
 from par3d_training.scenepart.catalogue import VOCABULARY
 from par3d_training.scenepart.stock import Stock
 from par3d_training.trainer import CHECKPOINT, Task, train
 
-STAGES = (0, 1, 2)
 Network = TypeVar("Network", bound=Vision)
+
+
+def _stage_name(stage: int | str) -> str:
+    """Of its folder, and of its schedule in a recipe."""
+    return f"stage{stage}" if str(stage).isdigit() else str(stage)
 
 
 @dataclass(frozen=True)
@@ -30,40 +39,115 @@ class Run:
     device: torch.device
     init: str | None = None
     """A model that supplies the weights of every stage that has no checkpoint here."""
+    data: Path | None = None
+    """The prepared datasets, for a model that draws masks."""
 
-    def train(self, stage: int, props: Path | None, workers: int) -> None:
-        schedule = (self.recipe.stage0, self.recipe.stage1, self.recipe.stage2)[stage]
-        train(
-            self.task(stage, props, workers),
-            schedule,
-            self.folder / f"stage{stage}",
-            self.recipe.seed,
-            workers,
-        )
+    @property
+    def stages(self) -> dict[str, tuple[str, ...]]:
+        """The recipe's stages in order, each with the frozen modules that it builds on."""
+        encoder = ("backbone.encoder",) if self.recipe.pretrained_encoder else ()
+        if self.recipe.model.draws_masks:
+            return {"stage1": encoder, "stage2": ("backbone", "decoder")}
+        return {"stage0": encoder, "stage1": ("backbone",), "stage2": ("backbone", "decoder")}
 
-    def task(self, stage: int, props: Path | None, workers: int) -> Task:
-        """Stages 0 and 1 load no LLM."""
-        recipe, caches = self.recipe, self.folder / "scenes"
+    @cached_property
+    def encoder(self) -> PretrainedEncoder | None:
+        name = self.recipe.pretrained_encoder
+        return read_encoder(name) if name else None
+
+    @property
+    def model(self) -> ModelConfig:
+        return self.encoder.within(self.recipe.model) if self.encoder else self.recipe.model
+
+    def in_order(self, stages: list[int | str] | None) -> list[str]:
+        """The names of some stages, or of all."""
+        names = set(map(_stage_name, stages or self.stages))
+        if unknown := names - self.stages.keys():
+            raise ConfigError(f"This recipe has no {min(unknown)}, only {', '.join(self.stages)}.")
+        return [name for name in self.stages if name in names]
+
+    def train(self, stage: int | str, props: Path | None, workers: int) -> None:
+        name, task = _stage_name(stage), self.task(stage, props, workers)
+        train(task, getattr(self.recipe, name), self.folder / name, self.recipe.seed, workers)
+
+    def task(self, stage: int | str, props: Path | None, workers: int) -> Task:
+        """Only stage 2 loads the LLM."""
+        (name,) = self.in_order([stage])
+        recipe = self.recipe.model_copy(update={"model": self.model})
+        torch.manual_seed(recipe.seed)
+        vision = self._restored(Vision(recipe.model), name)
+        frozen = self._fingerprint(vision, name)
+        if recipe.model.draws_masks:
+            task = self._on_prepared_data(name, vision, recipe)
+        else:
+            task = self._on_generated_scenes(name, vision, recipe, props, workers)
+        learned = {key: each for key, each in task.parameters.items() if each.requires_grad}
+        return replace(task, parameters=learned, frozen=frozen)
+
+    def export(self, folder: Path) -> None:
+        # The base LLM is not saved, so its precision does not matter.
+        save_model(self._restored(Par3d(self.model, torch.bfloat16), None), folder)
+
+    def _on_generated_scenes(
+        self, name: str, vision: Vision, recipe: Recipe, props: Path | None, workers: int
+    ) -> Task:
         if recipe.model.vocabulary != VOCABULARY or not recipe.model.voxels.coarse_size:
             raise ConfigError(
                 "To train, leave model.vocabulary out of the recipe, and set model.part_instances "
                 "and model.voxels.coarse_size as the bundled recipe does."
             )
-        torch.manual_seed(recipe.seed)
-        vision = self._restored(Vision(recipe.model), min(stage, 1) + 1, needed=stage)
-        if stage == 0:
+        caches = self.folder / "scenes"
+        if name == "stage0":
             return stage0.task(vision.backbone.train(), recipe, Stock(props, unlabelled=True))
-        if stage == 1:
+        if name == "stage1":
             return stage1.task(vision, recipe, Stock(props, unlabelled=True), caches, workers)
         scenes = stage2.read_scenes(vision, recipe, Stock(props), caches, workers)
-        network = Par3d(recipe.model, fast_dtype(self.device))
-        return stage2.task(self._restored(network, len(STAGES), needed=stage), recipe, scenes)
+        return stage2.task(self._with_llm(), recipe, scenes)
 
-    def export(self, folder: Path) -> None:
-        save_model(self._restored(Par3d(self.recipe.model), len(STAGES), len(STAGES)), folder)
+    def _on_prepared_data(self, name: str, vision: Vision, recipe: Recipe) -> Task:
+        if self.data is None:
+            raise ConfigError("This recipe needs --data: a folder from `par3d-train prepare`.")
+        if name == "stage1":
+            return stage1_drawing.task(vision, recipe, Prepared(self.data))
+        return stage2_drawing.task(self._with_llm(), recipe, Prepared(self.data))
 
-    def _restored(self, network: Network, stages: int, needed: int) -> Network:
-        """With the checkpoints of the first `stages`, of which the first `needed` must exist."""
+    def _with_llm(self) -> Par3d:
+        network, language = Par3d(self.model, fast_dtype(self.device)), self.model.language
+        if self.model.draws_masks:
+            found = llava_projector(language)
+            weights = {f"projector.llava.{name}": each for name, each in found.items()}
+            set_weights(network, weights, Path(language.base))
+        return self._restored(network, "stage2")
+
+    def _restored(self, network: Network, training: str | None) -> Network:
+        """With the checkpoints up to that of the stage in `training`, which alone may be absent."""
+        self._initialise(network)
+        for name in self.stages:
+            if name == "stage2" and not isinstance(network, Par3d):
+                break
+            path = self.folder / name / CHECKPOINT
+            if path.exists():
+                checkpoint = checkpoints.load(path)
+                if self.stages[name] and checkpoint["frozen"] != self._fingerprint(network, name):
+                    raise ConfigError(
+                        f"{path} was trained over other weights than the earlier stages now have. "
+                        f"Give the same --init, or move {path.parent} away and train it again."
+                    )
+                set_weights(network, checkpoint["weights"], path)
+            elif name != training and self.init is None:
+                stage = name.replace("stage", "stage ")
+                raise ConfigError(f"{path} is missing. Train {stage} first, or give --init.")
+            if name == training:
+                break
+        return network.eval().to(self.device)
+
+    def _initialise(self, network: Vision) -> None:
+        if self.encoder:
+            frozen = network.backbone.encoder.requires_grad_(False)
+            wanted = frozen.state_dict(prefix="backbone.encoder.")
+            if missing := wanted.keys() - self.encoder.weights.keys():
+                raise ModelError(f"{self.encoder.path} lacks {min(missing)}. Fetch it again.")
+            set_weights(network, self.encoder.weights, self.encoder.path)
         if self.init is not None:
             source = find_model(None if self.init == "bundled" else self.init)
             modules = tuple(f"{name}." for name, _ in network.named_children())
@@ -73,17 +157,6 @@ class Run:
                 {name: weights[name] for name in weights if name.startswith(modules)},
                 source,
             )
-        for stage in range(stages):
-            path = self.folder / f"stage{stage}" / CHECKPOINT
-            if path.exists():
-                checkpoint = checkpoints.load(path)
-                beneath = [network.backbone, network.decoder][:stage]
-                if stage and checkpoint["frozen"] != checkpoints.fingerprint(beneath):
-                    raise ConfigError(
-                        f"{path} was trained over other weights than the earlier stages now have. "
-                        f"Give the same --init, or move {path.parent} away and train it again."
-                    )
-                set_weights(network, checkpoint["weights"], path)
-            elif stage < needed and self.init is None:
-                raise ConfigError(f"{path} is missing. Train stage {stage} first, or give --init.")
-        return network.eval().to(self.device)
+
+    def _fingerprint(self, network: Vision, stage: str) -> str:
+        return checkpoints.fingerprint([network.get_submodule(each) for each in self.stages[stage]])

@@ -18,18 +18,19 @@ from par3d_model.geometry.voxels import voxelize
 from par3d_model.network.elements import Elements, encode
 from par3d_model.network.query_decoder import QueryDecoder
 from par3d_model.network.vision import Vision
+from par3d_training.batches import shuffled
 from par3d_training.caches import Cache
 from par3d_training.checkpoints import fingerprint
 from par3d_training.crops import Crop, draw_crops, grid_labels
 from par3d_training.losses import mask_loss, part_contrastive_loss, preservation_loss
 from par3d_training.recipe import Recipe, Stage1
 from par3d_training.scenepart.captures import UNKNOWN, Labels
+from par3d_training.scenepart.facts import MAIN_COLOUR_SHARE
 from par3d_training.scenepart.scenes import scene_rng
 from par3d_training.scenepart.stock import Stock
 from par3d_training.trainer import Task
 
 _MASK_ELEMENTS = 1536  # a random subset says as much about a mask as every element does
-_MAIN_COLOUR_SHARE = 0.55
 _CROPS_OF_A_ROOM = 3
 
 
@@ -51,9 +52,7 @@ def task(network: Vision, recipe: Recipe, stock: Stock, caches: Path, workers: i
     ).filled(workers)
 
     def sample(step: int) -> dict[str, Any]:
-        epoch, place = divmod(step, len(layouts))
-        order = np.random.default_rng([recipe.seed, epoch]).permutation(len(layouts))
-        return {"crops": layouts[int(order[place])]["crops"]}
+        return {"crops": layouts[shuffled(recipe.seed, len(layouts), step)]["crops"]}
 
     def losses(layout: dict[str, Any]) -> dict[str, Tensor]:
         each = [crop_losses(stored) for stored in layout["crops"]]
@@ -71,7 +70,7 @@ def task(network: Vision, recipe: Recipe, stock: Stock, caches: Path, workers: i
         return _losses(network.decoder, recipe.stage1, EncodedCrop(Elements(**elements), labels))
 
     parameters = dict(network.decoder.named_parameters("decoder"))
-    return Task(parameters, sample, losses, network.device.type == "cuda", frozen)
+    return Task(parameters, sample, losses, network.device.type == "cuda", epoch=len(layouts))
 
 
 def _encode_layout(recipe: Recipe, stock: Stock, network: Vision, index: int) -> dict[str, Any]:
@@ -111,7 +110,7 @@ def _colour_loss(decoder: QueryDecoder, crop: EncodedCrop) -> Tensor:
     each = functional.cross_entropy(
         decoder.main_colour(weights, beliefs), colours, reduction="none"
     )
-    return each @ ((share >= _MAIN_COLOUR_SHARE) / 20)
+    return each @ ((share >= MAIN_COLOUR_SHARE) / 20)
 
 
 def _losses(decoder: QueryDecoder, stage: Stage1, crop: EncodedCrop) -> dict[str, Tensor]:

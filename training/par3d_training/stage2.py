@@ -33,6 +33,7 @@ from par3d_training.scenepart.scenes import generate
 from par3d_training.scenepart.speaker import Speaker, rare_words
 from par3d_training.scenepart.stock import Stock
 from par3d_training.trainer import Task
+from par3d_training.tuning import ready_for_tuning
 
 _STATE_DROPOUT = 0.5  # or the LLM memorises scenes by their decoder states
 _COLUMNS = {
@@ -60,9 +61,6 @@ def read_scenes(network: Vision, recipe: Recipe, stock: Stock, caches: Path, wor
 
 
 def task(network: Par3d, recipe: Recipe, scenes: Cache) -> Task:
-    network.decoder.requires_grad_(False)
-    if network.device.type == "cpu":  # the fused kernel's backward pass is slow there
-        network.language.llm.set_attn_implementation("eager")
     unknown, stage = rare_words(network.language.tokenizer.get_vocab()), recipe.stage2
 
     @cache
@@ -84,15 +82,8 @@ def task(network: Par3d, recipe: Recipe, scenes: Cache) -> Task:
                 )
         return stack_padded(rows)
 
-    parameters = {
-        name: parameter
-        for name, parameter in network.named_parameters()
-        if parameter.requires_grad and not name.startswith("backbone.")
-    }
-    frozen = fingerprint([network.backbone, network.decoder])
-    return Task(
-        parameters, sample, partial(_losses, network, stage), network.device.type == "cuda", frozen
-    )
+    parameters = ready_for_tuning(network, stage)
+    return Task(parameters, sample, partial(_losses, network, stage), network.device.type == "cuda")
 
 
 def _row(scene: Matched, packed: Packed) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from par3d_training.scenepart.paint import COLOURS
 
 VISIBLE_POINTS = 30
 _VOXEL = 0.007
-_MAIN_COLOUR_SHARE = 0.55
+MAIN_COLOUR_SHARE = 0.55
 
 
 @dataclass(frozen=True)
@@ -123,9 +123,7 @@ def scene_graph(capture: Capture) -> SceneGraph:
         shares = np.bincount(labels.colour[pieces] + 1, points[pieces])
         best = int(shares.argmax())
         return (
-            COLOURS[best - 1]
-            if best and shares[best] >= _MAIN_COLOUR_SHARE * shares.sum()
-            else None
+            COLOURS[best - 1] if best and shares[best] >= MAIN_COLOUR_SHARE * shares.sum() else None
         )
 
     facts = []

@@ -8,6 +8,7 @@ import numpy as np
 
 from par3d_model.cloud import Cloud, Sensors
 from par3d_model.errors import CloudError
+from par3d_model.geometry.boxes import bounds, in_box
 from par3d_model.geometry.gravity import estimate_up, upright_rotation
 from par3d_model.geometry.neighbours import neighbour_table
 from par3d_model.geometry.voxels import voxelize
@@ -20,6 +21,7 @@ _SAMPLE_POINTS = 8000
 _STRAY_CELL, _MIN_COMPANY = 0.1, 5  # a stray has fewer points than this in the cells around it
 _MAX_CELLS = 500_000
 _ASSUMED_CAMERA_HEIGHT = 0.7
+_HEADINGS = np.column_stack([wave(np.radians(range(0, 180, 5))) for wave in (np.cos, np.sin)])
 
 
 @dataclass(frozen=True)
@@ -34,33 +36,30 @@ class UprightCloud:
     sensors: Sensors
     """In this frame. A cloud that is not fused has one, at the viewpoint."""
 
-    def sensor_of(self, mask: np.ndarray) -> np.ndarray:
-        """(3,) the origin of the sensor that saw most of some points."""
-        return self.sensors.origins[np.bincount(self.sensors.of_point[mask]).argmax()]
+    def sensor_of(self, points: np.ndarray) -> np.ndarray:
+        """(3,) the origin of the sensor that saw most of the indexed points."""
+        return self.sensors.origins[np.bincount(self.sensors.of_point[points]).argmax()]
+
+    def at(self, points: np.ndarray, most: int | None = None) -> np.ndarray:
+        """(P, 3) the indexed points, evenly thinned to at most so many."""
+        return self.xyz.take(points[:: len(points) // most + 1] if most else points, axis=0)
 
     def within(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         """The indices of the points in a box."""
-        index = np.flatnonzero((self.xyz[:, 0] >= low[0]) & (self.xyz[:, 0] <= high[0]))
-        for axis in (1, 2):
-            values = self.xyz[index, axis]
-            index = index[(values >= low[axis]) & (values <= high[axis])]
-        return index
+        return np.flatnonzero(in_box(self.xyz, low, high))
 
     def to_cloud_frame(self, pose: np.ndarray) -> np.ndarray:
         return np.vstack([self.rotation.T @ pose[:3], pose[3]])
 
     def box_around(self, points: np.ndarray) -> Box:
-        """The upright box with the smallest footprint, to five degrees, for a mask or indices."""
-        xyz = self.xyz[points].astype(float)
-        flat = xyz[:: len(xyz) // 1000 + 1, :2] @ (1, 1j)
-        turns = np.exp(1j * np.radians(np.arange(0, 180, 5)))
-        turned = flat[:, None] / turns
-        length, breadth = np.ptp(turned.real, axis=0), np.ptp(turned.imag, axis=0)
-        turn = turns[np.where(length >= breadth, length * breadth, np.inf).argmin()]
+        """The upright box with the smallest footprint, to five degrees, around indexed points."""
+        xyz = self.at(points).astype(float)
+        spans = np.ptp(_HEADINGS @ xyz[:: len(xyz) // 1000 + 1, :2].T, axis=1)
+        across = np.roll(spans, len(spans) // 2)
+        cos, sin = _HEADINGS[np.where(spans >= across, spans * across, np.inf).argmin()]
         pose = np.eye(4)
-        pose[:2, :2] = [[turn.real, -turn.imag], [turn.imag, turn.real]]
-        local = xyz @ pose[:3, :3]
-        low, high = local.min(axis=0), local.max(axis=0)
+        pose[:2, :2] = [[cos, -sin], [sin, cos]]
+        low, high = bounds(xyz @ pose[:3, :3])
         pose[:3, 3] = pose[:3, :3] @ (low + high) / 2
         return Box(self.to_cloud_frame(pose), high - low)
 

@@ -143,6 +143,16 @@ def test_grasps_are_varied_and_their_whole_approach_is_clear():
             assert np.linalg.norm(step[:3, 3]) > 0.01 or np.abs(step.diagonal()).min() < 0.9
 
 
+def test_fingers_that_open_wider_than_the_palm_have_a_clear_way_too():
+    """Two rails lie over the bar: further apart than the palm is wide, but not the fingers."""
+    gripper = Gripper(palm_size=(0.02, 0.02, 0.04))
+    rails = [block(0.3, 0.012, 0.004).moved(offset=(0, y, 0.11)) for y in (-0.034, 0.034)]
+    bar, down = block(0.14, 0.04, 0.04), Cone((0, 0, -1), 0)
+    for others in ([], rails):
+        cloud, piece = view(bar, *others)
+        assert bool(plan(cloud, piece == 1, gripper=gripper, approach=down)) == (not others)
+
+
 @pytest.mark.parametrize(
     ("axis", "degrees"), [((0, 0, -1), 0), ((0, 1, 0), 10), ((1, 1, -1), 25), ((0, 0, 1), 180)]
 )

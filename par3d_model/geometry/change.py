@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
+from par3d_model.geometry.boxes import bounds, in_box
 from par3d_model.geometry.voxels import group_mean
 
 _ANGLE = 0.004  # radians across a cell: two pixels of a 640 x 480 camera
@@ -74,17 +75,12 @@ def successors(
     before: np.ndarray, after: np.ndarray, mask: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Indices of the `after` points around a mask of `before`, and of the nearest to each there."""
-    low, high = before[mask].min(axis=0), before[mask].max(axis=0)
-    old = _in_box(before, low - 2 * _REACH, high + 2 * _REACH)
-    new = _in_box(after, low - _REACH, high + _REACH)
+    low, high = bounds(before[mask])
+    old = np.flatnonzero(in_box(before, low - 2 * _REACH, high + 2 * _REACH))
+    new = np.flatnonzero(in_box(after, low - _REACH, high + _REACH))
     tree = KDTree(before[old], balanced_tree=False, compact_nodes=False)
     nearest = tree.query(after[new], distance_upper_bound=_REACH)[1]
     return new[nearest < len(old)], old[nearest[nearest < len(old)]]
-
-
-def _in_box(xyz: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    index = np.flatnonzero((xyz[:, 0] >= low[0]) & (xyz[:, 0] <= high[0]))
-    return index[((xyz[index] >= low) & (xyz[index] <= high)).all(axis=1)]
 
 
 def _has_more(ours: Glance, theirs: Glance) -> bool:

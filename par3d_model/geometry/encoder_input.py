@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from par3d_model.config import ModelConfig
+from par3d_model.geometry.boxes import bounds
 from par3d_model.geometry.neighbours import local_shape
 from par3d_model.geometry.pyramid import Level, build_pyramid
 from par3d_model.geometry.voxels import Voxels
@@ -39,7 +40,7 @@ def encoder_input(
 ) -> EncoderInput:
     """`rgb` is the (N, 3) uint8 colour of the points that were voxelized."""
     centroids, scale = voxels.centroids, config.voxels.scale(coarse)
-    low, high = centroids.min(axis=0), centroids.max(axis=0)
+    low, high = bounds(centroids)
     origin = np.append((low[:2] + high[:2]) / 2, low[2])
     positions = (centroids - origin) * np.float32(config.voxels.coordinate_scale / scale)
     levels = build_pyramid(voxels.cells, positions, config.encoder)

@@ -57,7 +57,8 @@ def _heights_over(face: Plane, xyz: np.ndarray) -> np.ndarray:
     heights = face.heights(xyz)
     close = (np.abs(heights) > 0.02) & (np.abs(heights) < 0.25)
     feet = xyz[close] - heights[close, None] * face.normal
-    return heights[close][KDTree(face.members).query(feet)[0] < 0.05]
+    distances = KDTree(face.members, balanced_tree=False).query(feet, distance_upper_bound=0.05)[0]
+    return heights[close][np.isfinite(distances)]
 
 
 def _carries_things_on_its_far_side(face: Plane, xyz: np.ndarray, viewpoint: np.ndarray) -> bool:

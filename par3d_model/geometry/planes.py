@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from numba import njit
 from scipy.spatial import KDTree
 
 _SAMPLE_POINTS = 2000
@@ -27,8 +29,16 @@ class Plane:
         """Across the narrower way of a rectangle that is spread as the members are."""
         return float(12 * abs(np.linalg.eigvalsh(np.cov(self.members.T))[1])) ** 0.5
 
+    @cached_property
+    def offset(self) -> float:
+        return float(self.members.mean(axis=0) @ self.normal)
+
     def heights(self, xyz: np.ndarray) -> np.ndarray:
-        return xyz @ self.normal - self.members.mean(axis=0) @ self.normal
+        return xyz @ self.normal - self.offset
+
+    def normal_in(self, rotations: np.ndarray) -> np.ndarray:
+        """(C, 3) in each of (C, 3, 3) frames."""
+        return rotations.reshape(-1, 9) @ (self.normal[:, None, None] * np.eye(3)).reshape(9, 3)
 
     def facing(self, direction: np.ndarray) -> Plane:
         return self if self.normal @ direction >= 0 else replace(self, normal=-self.normal)
@@ -44,8 +54,9 @@ def find_planes(xyz: np.ndarray, tolerance: float, min_share: float) -> list[Pla
         normals = np.cross(second - first, third - first)
         lengths = np.linalg.norm(normals, axis=1, keepdims=True)
         normals = normals / np.where(lengths > 1e-9, lengths, np.nan)
-        near = np.abs(normals @ points.T - (normals * first).sum(1, keepdims=True)) < tolerance
-        on_plane = near[np.count_nonzero(near, axis=1).argmax()]
+        offsets = (normals * first).sum(axis=1)
+        best = _support(np.ascontiguousarray(points.T), normals, offsets, tolerance).argmax()
+        on_plane = np.abs(points @ normals[best] - offsets[best]) < tolerance
         if on_plane.sum() < max(min_share * total, 3):
             break
         planes.append(_through(points[on_plane], total))
@@ -63,7 +74,7 @@ def find_faces(xyz: np.ndarray, viewpoint: np.ndarray) -> list[Plane]:
         return []
     rng = np.random.default_rng(0)
     points = xyz[rng.choice(len(xyz), min(len(xyz), _SAMPLE_POINTS), replace=False)]
-    patches = xyz[KDTree(xyz).query(points, _NEIGHBOURS)[1]]
+    patches = xyz[KDTree(xyz, balanced_tree=False).query(points, _NEIGHBOURS)[1]]
     patches -= patches.mean(axis=1, keepdims=True)
     normals = np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)[1][:, :, 0]
     tolerances = 0.008 * np.clip(np.linalg.norm(points - viewpoint, axis=1), 1, 6) ** 1.3
@@ -89,3 +100,18 @@ def find_faces(xyz: np.ndarray, viewpoint: np.ndarray) -> list[Plane]:
 
 def _through(members: np.ndarray, total: int) -> Plane:
     return Plane(np.linalg.eigh(np.cov(members.T))[1][:, 0], members, len(members) / total)
+
+
+@njit(cache=True, nogil=True)
+def _support(
+    columns: np.ndarray, normals: np.ndarray, offsets: np.ndarray, tolerance: float
+) -> np.ndarray:
+    """How many of (3, N) points lie on each plane."""
+    counts = np.zeros(len(normals), np.int64)
+    for plane in range(len(normals)):
+        (a, b, c), offset, count = normals[plane], offsets[plane], 0
+        for point in range(columns.shape[1]):
+            height = a * columns[0, point] + b * columns[1, point] + c * columns[2, point] - offset
+            count += abs(height) < tolerance
+        counts[plane] = count
+    return counts

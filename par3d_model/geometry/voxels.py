@@ -40,7 +40,7 @@ class Voxels:
 
     def to_points(self, mask: np.ndarray) -> np.ndarray:
         """Spread a (V,) mask over the points."""
-        return np.append(mask, False)[self.of_point]
+        return np.append(mask, False).take(self.of_point)
 
 
 def voxelize(xyz: np.ndarray, size: float, budget: int | None = None) -> Voxels:
@@ -54,9 +54,10 @@ def voxelize(xyz: np.ndarray, size: float, budget: int | None = None) -> Voxels:
     order = np.argsort(keys)
     rank = np.full(len(keys) + 1, -1, np.int32)
     rank[order] = np.arange(len(keys))
-    of_point = rank[of_point]
+    of_point = rank.take(of_point)
     cells = unpack_cells(keys[order])
-    cells -= cells.min(axis=0, initial=1 << AXIS_BITS)
+    for column in cells.T:
+        column -= column.min(initial=1 << AXIS_BITS)
     return Voxels(size, cells, group_mean(xyz, of_point, len(keys)), of_point)
 
 
@@ -67,8 +68,10 @@ def pack_cells(cells: np.ndarray) -> np.ndarray:
 
 
 def unpack_cells(keys: np.ndarray) -> np.ndarray:
-    shifts = np.array([2 * AXIS_BITS, AXIS_BITS, 0])
-    return ((keys[:, None] >> shifts) & ((1 << AXIS_BITS) - 1)).astype(np.int32)
+    cells = np.empty((len(keys), 3), np.int32)
+    for axis in range(3):
+        cells[:, axis] = keys >> (2 - axis) * AXIS_BITS & (1 << AXIS_BITS) - 1
+    return cells
 
 
 @njit(cache=True, nogil=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated
 
@@ -56,7 +57,7 @@ class Gripper(Settings):
     def wrist(self, span: float) -> np.ndarray:
         """(4, 4) the wrist link in the grasp's frame, for fingers that close to `span`."""
         pose = np.eye(4)
-        pose[:3, :3] = Rotation.from_euler("xyz", self.tcp_rpy).as_matrix().T
+        pose[:3, :3] = _rotation(self.tcp_rpy).T
         pose[:3, 3] = -pose[:3, :3] @ self.tcp_xyz
         # The fingers swing on an arc that is level where they meet.
         pose[2, 3] -= self.closing_advance * (1 - (span / self.max_opening) ** 2)
@@ -77,9 +78,14 @@ class Gripper(Settings):
         return np.concatenate([finger, np.sort(finger * (1, -1, 1), axis=1), [palm]])
 
     def swept(self, opening: float) -> np.ndarray:
-        """`boxes`, with the palm drawn out along the approach. The fingers' way lies within it."""
+        """`boxes`, with the palm drawn out along the approach.
+
+        It is at least as wide as the open fingers, so that their way lies within it.
+        """
         boxes = self.boxes(opening)
-        boxes[-1, 0, 2] -= APPROACH
+        fingers = self.boxes(self.max_opening)[:4, 1, :2].max(axis=0)
+        boxes[-1, 1, :2] = np.maximum(boxes[-1, 1, :2], fingers)
+        boxes[-1, 0] = *-boxes[-1, 1, :2], boxes[-1, 0, 2] - APPROACH
         return boxes
 
     def lowest(self, up: np.ndarray, openings: np.ndarray) -> np.ndarray:
@@ -87,10 +93,11 @@ class Gripper(Settings):
 
         `up` is (C, 3) in the grasps' own frames.
         """
-        shut = self.swept(0.0)
-        drops = up @ shut.mean(axis=1).T - np.abs(up) @ np.ptp(shut, axis=1).T / 2
-        fingers = drops[:, :4].min(axis=1, keepdims=True) - np.abs(up[:, 1:2]) * openings / 2
-        return np.minimum(fingers, drops[:, 4:])
+        centres, halves = _shut_boxes(self)
+        slant = np.abs(up.T)
+        drops = centres @ up.T - halves @ slant
+        fingers = drops[:4].min(axis=0)[:, None] - slant[1, :, None] * openings / 2
+        return np.minimum(fingers, drops[4, :, None])
 
     def outline(self, opening: float) -> np.ndarray:
         """(lines, 2, 3) ends of the boxes' edges, for drawing."""
@@ -99,6 +106,18 @@ class Gripper(Settings):
             (corner, corner | bit) for corner in range(8) for bit in (1, 2, 4) if not corner & bit
         ]
         return corners[:, edges].reshape(-1, 2, 3)
+
+
+@lru_cache
+def _shut_boxes(gripper: Gripper) -> tuple[np.ndarray, np.ndarray]:
+    """The centres and half sizes of its swept boxes."""
+    shut = gripper.swept(0.0)
+    return shut.mean(axis=1), np.ptp(shut, axis=1) / 2
+
+
+@lru_cache
+def _rotation(rpy: tuple[float, float, float]) -> np.ndarray:
+    return Rotation.from_euler("xyz", rpy).as_matrix()
 
 
 def box_corners(boxes: np.ndarray) -> np.ndarray:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 from scipy.spatial import KDTree
 from scipy.special import expit
 
+from par3d_model.geometry.boxes import squared_distances
 from par3d_model.geometry.voxels import voxelize
 from par3d_model.grasping.collision import find_paths
 from par3d_model.grasping.cone import Cone
@@ -30,6 +32,7 @@ _EVEN_ODDS, _USUAL_PATH_COST = 3.0, 0.3
 _BATCH = 256
 _MAX_COST = 3.75  # dearer grasps fail more often than they hold
 _SAME_POSE = 0.004
+_MIXERS = np.random.default_rng(0).integers(1 << 32, size=12).astype(float)  # sums are exact
 _WORTH_OFFERING = 1.0  # more cost than the best grasp's
 _SAME_PLACE, _SAME_DIRECTION = 0.015, np.cos(np.radians(30))
 
@@ -47,13 +50,13 @@ class Found:
 
 def is_too_sparse(xyz: np.ndarray, whole: np.ndarray, held: np.ndarray) -> bool:
     """Whether a finger could pass between an object's points, around where it is to be held."""
-    points = xyz[whole]
+    points = xyz.compress(whole, axis=0)
     if len(points) > _SPACING_POINTS and held.any():
-        offsets = points - xyz[held].mean(axis=0)
-        distances = np.einsum("ij,ij->i", offsets, offsets)
-        points = points[np.argpartition(distances, _SPACING_POINTS)[:_SPACING_POINTS]]
+        distances = squared_distances(points, xyz.compress(held, axis=0).mean(axis=0))
+        points = points.take(np.argpartition(distances, _SPACING_POINTS)[:_SPACING_POINTS], axis=0)
     points = voxelize(points, 0.002).centroids
-    gaps = KDTree(points).query(points[:: len(points) // 300 + 1], k=[3])[0]
+    tree = KDTree(points, balanced_tree=False, compact_nodes=False)
+    gaps = tree.query(points[:: len(points) // 300 + 1], k=[3])[0]
     return bool(np.median(gaps) > MAX_SPACING)
 
 
@@ -124,7 +127,7 @@ class Search:
         faults = hold_faults(contacts, self.around, self.pull)
         costs = faults @ weights[: faults.shape[1]]
         order = np.argsort(costs, kind="stable")
-        order = order[_first_of_each_pose(contacts[order])]
+        order = order[np.sort(np.unique(_pose_keys(contacts)[order], return_index=True)[1])]
         batches = []
         for batch in np.array_split(order, len(order) // _BATCH + 1):
             some = contacts[batch]
@@ -133,7 +136,9 @@ class Search:
             batches.append((batch[paths.contact], paths.openings, every))
             index, openings, every = map(np.concatenate, zip(*batches, strict=True))
             totals = every @ weights
-            kept = _distinct(contacts[index], totals)
+            kept = _distinct(
+                contacts.rotations, contacts.origins, index, totals.argsort(kind="stable")
+            )
             limit = _limit(totals)
             is_enough = np.count_nonzero(totals[kept] < limit) == MAX_GRASPS
             if is_enough or costs[batch].max(initial=0) + _USUAL_PATH_COST > limit:
@@ -147,20 +152,30 @@ def _limit(costs: np.ndarray) -> float:
     return min(costs.min(initial=np.inf) + _WORTH_OFFERING, _MAX_COST)
 
 
-def _first_of_each_pose(contacts: Contacts) -> np.ndarray:
+def _pose_keys(contacts: Contacts) -> np.ndarray:
     """Neighbouring seeds end in much the same pose, which need be checked only once."""
-    poses = np.hstack([contacts.origins / _SAME_POSE, contacts.rotations.reshape(-1, 9) * 50])
-    keys = np.floor(poses) @ np.random.default_rng(0).random(12)
-    return np.sort(np.unique(keys, return_index=True)[1])
+    places, turns = contacts.origins / _SAME_POSE, contacts.rotations.reshape(-1, 9) * 50
+    return np.floor(places) @ _MIXERS[:3] + np.floor(turns) @ _MIXERS[3:]
 
 
-def _distinct(contacts: Contacts, costs: np.ndarray) -> np.ndarray:
-    """The indices of the best, less any that is nearly the same as a better one."""
-    left, kept = np.argsort(costs, kind="stable"), list[int]()
-    while len(left) and len(kept) < MAX_GRASPS:
-        kept.append(left[0])
-        origins, axes = contacts.origins[left], contacts.rotations[left, :, 1:]
-        near = np.linalg.norm(origins - origins[0], axis=1) < _SAME_PLACE
-        aligned = np.abs((axes * axes[0]).sum(axis=1)).min(axis=1) > _SAME_DIRECTION
-        left = left[~(near & aligned)]
-    return np.array(kept, int)
+@njit(cache=True, nogil=True)
+def _distinct(
+    rotations: np.ndarray, origins: np.ndarray, contact: np.ndarray, ranked: np.ndarray
+) -> np.ndarray:
+    """The best of the ranked paths, less any that is nearly the same as a better one."""
+    kept, count = np.empty(MAX_GRASPS, np.int64), 0
+    for path in ranked:
+        for better in kept[:count]:
+            ours, theirs = contact[path], contact[better]
+            square = closing = approach = 0.0
+            for axis in range(3):
+                square += (origins[ours, axis] - origins[theirs, axis]) ** 2
+                closing += rotations[ours, axis, 1] * rotations[theirs, axis, 1]
+                approach += rotations[ours, axis, 2] * rotations[theirs, axis, 2]
+            if square < _SAME_PLACE**2 and min(abs(closing), abs(approach)) > _SAME_DIRECTION:
+                break
+        else:
+            kept[count], count = path, count + 1
+            if count == MAX_GRASPS:
+                break
+    return kept[:count]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from par3d_model.geometry.boxes import bounds, in_box
 from par3d_model.geometry.planes import find_planes
 from par3d_model.upright_cloud import UprightCloud
 
@@ -18,16 +19,17 @@ def find_pull(cloud: UprightCloud, whole: np.ndarray, held: np.ndarray) -> np.nd
 
     The (N,) masks are the object and the points of it to close on.
     """
-    rest = whole & ~held
-    if not rest.any():
+    on_handle = np.flatnonzero(held)
+    handle, rest = cloud.at(on_handle), cloud.at(np.flatnonzero(whole & ~held))
+    low, high = bounds(handle)
+    host = rest.compress(in_box(rest, low - _AROUND, high + _AROUND), axis=0)
+    low, high = bounds(host)
+    if high[2] - low[2] < _MIN_HEIGHT or np.hypot(*(high - low)[:2]) < _MIN_WIDTH:
         return None
-    handle = cloud.xyz[held]
-    near = cloud.within(handle.min(axis=0) - _AROUND, handle.max(axis=0) + _AROUND)
-    host = cloud.xyz[near[rest[near]]]
     for plane in find_planes(host, 0.005, 0.25):
         if abs(plane.normal[2]) > _MAX_TILT:
             continue
-        side = np.sign(plane.heights(cloud.sensor_of(held)))
+        side = np.sign(plane.heights(cloud.sensor_of(on_handle)))
         normal = side * plane.normal * (1, 1, 0) / np.hypot(*plane.normal[:2])
         axes = np.array([(-normal[1], normal[0], 0), (0, 0, 1)]).T
         low, high = np.percentile(plane.members @ axes, (1, 99), axis=0)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from par3d_model.grasping.collision import AMPLE, Paths
+from par3d_model.grasping.collision import Paths
 from par3d_model.grasping.contacts import Contacts
 from par3d_model.grasping.surroundings import Surroundings
+from par3d_model.grasping.sweep import AMPLE
 
 # Log odds, from benchmarks/grasp_sim/fit.py. Those for `shallow`, `slanted_near_support`,
 # `barely_open`, `intruders`, `scuffs` and `fingers_in_hole` are chosen, not fitted.
@@ -48,15 +49,16 @@ PATH_WEIGHTS = {
 WEIGHTS = np.array([*HOLD_WEIGHTS.values(), *PATH_WEIGHTS.values()])
 _FULL_BITE, _AMPLE_HEIGHT, _LEVER = 0.018, 0.006, 0.1
 _LYING = 0.05
+_CROSS_UP = np.cross(np.eye(3), (0, 0, 1))
 
 
 def hold_faults(contacts: Contacts, around: Surroundings, pull: np.ndarray | None) -> np.ndarray:
     """(C, len(HOLD_WEIGHTS)): why the pads might lose their hold."""
     _, closing, approach = contacts.rotations.transpose(2, 0, 1)
     sight = contacts.origins - around.sensor
-    sight /= np.linalg.norm(sight, axis=1, keepdims=True) + 1e-9
+    sight /= np.sqrt(_dot(sight, sight))[:, None] + 1e-9
     is_lifted = pull is None
-    torque = np.cross(around.centre - contacts.origins, (0, 0, 1)) / _LEVER * is_lifted
+    torque = (around.centre - contacts.origins) @ _CROSS_UP * (is_lifted / _LEVER)
     twist = np.abs(_dot(torque, closing))  # which only friction resists
     blind, is_low = _dot(closing, sight) ** 2, _lack(contacts.heights, _AMPLE_HEIGHT)
     # A round thing is widest half its breadth behind its top, and is squeezed out short of there.
@@ -70,12 +72,12 @@ def hold_faults(contacts: Contacts, around: Surroundings, pull: np.ndarray | Non
         "small_contact": 1 - contacts.areas,
         "wide": contacts.spans / 0.08,
         "near_support": is_low**2,
-        "slanted_near_support": np.hypot(*approach[:, :2].T) * is_lying,
+        "slanted_near_support": np.sqrt(_dot(approach[:, :2], approach[:, :2])) * is_lying,
         "closes_along_grain": _dot(closing, contacts.grains) ** 2,
         "comes_along_grain": _dot(approach, contacts.grains) ** 2,
         "twist": twist,
         "twist_on_small_contact": twist * (1 - contacts.areas),
-        "lever": np.linalg.norm(torque, axis=1),
+        "lever": np.sqrt(_dot(torque, torque)),
         "closes_along_sight": blind,
         "comes_across_sight": (1 - _dot(approach, sight)) / 2,
         "not_from_above": (1 + approach[:, 2]) * is_lifted,
@@ -83,7 +85,7 @@ def hold_faults(contacts: Contacts, around: Surroundings, pull: np.ndarray | Non
         # A handle on furniture cannot slide to the middle of the fingers as a loose thing does.
         "off_centre_on_fixture": blind * (not is_lifted),
     }
-    return np.stack([faults[name] for name in HOLD_WEIGHTS], axis=1)
+    return np.array([faults[name] for name in HOLD_WEIGHTS]).T
 
 
 def path_faults(paths: Paths, contacts: Contacts) -> np.ndarray:
@@ -100,7 +102,7 @@ def path_faults(paths: Paths, contacts: Contacts) -> np.ndarray:
     for index, name in enumerate(("fingers", "pads", "palm")):
         faults[f"{name}_in_solid"] = paths.solid[:, index]
         faults[f"{name}_unseen"] = paths.unseen[:, index]
-    return np.stack([faults[name] for name in PATH_WEIGHTS], axis=1)
+    return np.array([faults[name] for name in PATH_WEIGHTS]).T
 
 
 def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:

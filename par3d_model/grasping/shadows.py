@@ -36,19 +36,19 @@ class Shadows:
         counts = np.bincount(of_point[near])
         best = np.argsort(-counts, kind="stable")[: min(_MAX_VIEWS, np.count_nonzero(counts))]
         self.cameras = np.stack([_camera(origins[sensor], centre) for sensor in best])
-        every = np.arange(0, len(cloud.xyz), len(cloud.xyz) // _MAX_POINTS + 1)
-        views = []
-        for sensor, camera in zip(best, self.cameras, strict=True):
-            own, own_standing = (each[of_point[each] == sensor] for each in (every, standing))
-            views.append(_depths(cloud.xyz, own, own_standing, camera))
+        step, views = len(cloud.xyz) // _MAX_POINTS + 1, []
+        for sensor, camera in zip(best.tolist(), self.cameras, strict=True):
+            seen = _nearest(cloud.xyz, np.flatnonzero(of_point[::step] == sensor) * step, camera)
+            stands = _nearest(cloud.xyz, standing[of_point[standing] == sensor], camera)
+            views.append(_depths(seen, stands))
         self.depths = np.stack(views)
         self.above = np.diag([1 / _PIXEL, 1 / _PIXEL, -1, 1])
         ceiling = centre[2] + _CEILING
         self.above[:3, 3] = *(-centre[:2] / _PIXEL), ceiling
         tops = ceiling - _nearest(cloud.xyz, standing, self.above)
-        lowest = ndimage.minimum_filter(tops, 3)
-        is_flat = ndimage.maximum_filter(tops, 3) < lowest + _FLATNESS
-        self.roof = ndimage.maximum_filter(np.where(is_flat, lowest, -np.inf), 3)
+        lowest = _around(np.minimum, tops)
+        is_flat = _around(np.maximum, tops) < lowest + _FLATNESS
+        self.roof = _around(np.maximum, np.where(is_flat, lowest, -np.inf))
 
     def shares(
         self, rotations: np.ndarray, origins: np.ndarray, openings: np.ndarray, probes: np.ndarray
@@ -66,16 +66,32 @@ def _camera(origin: np.ndarray, centre: np.ndarray) -> np.ndarray:
     return np.column_stack([rows, -rows @ origin])
 
 
-def _depths(
-    xyz: np.ndarray, every: np.ndarray, standing: np.ndarray, camera: np.ndarray
-) -> np.ndarray:
+def _depths(every: np.ndarray, standing: np.ndarray) -> np.ndarray:
     """(3, side, side): how far the view is clear, and the fronts and backs of standing things."""
-    front = ndimage.grey_opening(_nearest(xyz, standing, camera), 2)
-    clear = np.minimum(front, ndimage.grey_opening(_nearest(xyz, every, camera), 2))
-    outline = (ndimage.maximum_filter(front, 3) - front > _STEP) | (front == _EMPTY)
+    front = _without_pinholes(standing)
+    clear = np.minimum(front, _without_pinholes(every))
+    outline = (_around(np.maximum, front) - front > _STEP) | (front == _EMPTY)
     inset = np.minimum(ndimage.distance_transform_edt(~outline) + 0.5, _MAX_THICKNESS / _PIXEL)
     back = front + np.minimum(_inflate(inset) * _PIXEL, _MAX_THICKNESS)
     return np.stack([np.where(clear < _EMPTY, clear, -_EMPTY), front, back])
+
+
+def _without_pinholes(image: np.ndarray) -> np.ndarray:
+    """An opening by two pixels square."""
+    return _around(np.maximum, _around(np.minimum, image, after=False), before=False)
+
+
+def _around(
+    extreme: np.ufunc, image: np.ndarray, before: bool = True, after: bool = True
+) -> np.ndarray:
+    """The extreme over each pixel's 3 x 3 neighbours, which `ndimage` is slower to find."""
+    for _ in range(2):
+        source, image = image.T, image.T.copy(order="K")
+        if before:
+            extreme(image[1:], source[:-1], out=image[1:])
+        if after:
+            extreme(image[:-1], source[1:], out=image[:-1])
+    return image
 
 
 @njit(cache=True, nogil=True, inline="always")

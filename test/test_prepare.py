@@ -14,6 +14,7 @@ from par3d_training.datasets.annotations import Annotations, Scan
 from par3d_training.datasets.prepare import prepare
 from par3d_training.datasets.prepared import DATASETS, Prepared
 from par3d_training.datasets.scannet200 import CLASS_OF_ID
+from par3d_training.evaluation.judging import true_pieces
 from par3d_training.scenepart.dataset import read_sample
 
 TRAIN, VALIDATION = "scene9000_00", "scene9002_00"
@@ -128,8 +129,6 @@ def test_both_formats_of_proposals_read_the_same(tmp_path):
 
 
 def test_scenepart_keeps_its_masks(miniature, prepared):
-    from par3d_training.evaluation.judging import true_pieces
-
     sample, scene = (
         read_sample(miniature / "scenepart", "test", 0),
         prepared.scene("scenepart_test_00000"),

@@ -11,13 +11,15 @@ import torch
 
 from par3d_model.config import ModelConfig
 from par3d_model.errors import ConfigError, ModelError
-from par3d_model.model_folder import find_model, read_weights, save_model, set_weights
+from par3d_model.model_folder import CONFIG, find_model, read_weights, save_model, set_weights
 from par3d_model.network.base_llm import llava_projector
 from par3d_model.network.devices import fast_dtype
 from par3d_model.network.par3d import Par3d
 from par3d_model.network.vision import Vision
+from par3d_model.settings_files import read_settings
 from par3d_training import checkpoints, stage0, stage1, stage1_drawing, stage2, stage2_drawing
 from par3d_training.datasets.prepared import Prepared
+from par3d_training.growth import grown
 from par3d_training.pretrained import PretrainedEncoder, read_encoder
 from par3d_training.recipe import Recipe
 from par3d_training.scenepart.catalogue import VOCABULARY
@@ -151,7 +153,8 @@ class Run:
         if self.init is not None:
             source = find_model(None if self.init == "bundled" else self.init)
             modules = tuple(f"{name}." for name, _ in network.named_children())
-            weights = read_weights(source)
+            known = read_settings(ModelConfig, source / CONFIG).vocabulary
+            weights = grown(read_weights(source), known, network)
             set_weights(
                 network,
                 {name: weights[name] for name in weights if name.startswith(modules)},

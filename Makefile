@@ -6,14 +6,14 @@ READY := .venv/ready
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 export FASTRTPS_DEFAULT_PROFILES_FILE := $(CURDIR)/config/fastdds_loopback.xml
 
-.PHONY: setup demo test lint evaluate bench soak grasp-sim train-smoke
+.PHONY: setup demo test lint evaluate bench engine-check soak grasp-sim train-smoke
 
 setup: $(READY)
 
 $(READY): pyproject.toml constraints.txt setup.py CMakeLists.txt $(wildcard msg/* action/* launch/*.py config/*)
 	scripts/install-system-packages
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[ros,training,view,sim,dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[ros,training,view,sim,onnxruntime,tensorrt-rtx,4bit,dev]'
 	touch $@
 
 demo: $(READY)
@@ -35,6 +35,9 @@ evaluate: $(READY)
 
 bench: $(READY)
 	$(BIN)/python benchmarks/latency.py $(CLOUD)
+
+engine-check: $(READY)
+	$(BIN)/python benchmarks/engine_check.py
 
 soak: $(READY)
 	$(BIN)/python benchmarks/soak.py $(MINUTES)

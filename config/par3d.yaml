@@ -5,6 +5,7 @@
     gripper: ""
     device: ""
     backend: auto
+    precision: auto
     autostart: true
     cloud_topics: ["~/points"]
     fixed_frame: ""

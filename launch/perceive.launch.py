@@ -19,7 +19,7 @@ def _nodes(context: LaunchContext, config: Path) -> list[Node]:
         "output": "screen",
         "remappings": [("par3d/points", given["cloud_topic"])],
     }
-    overrides = [{name: given[name]} for name in ("model", "fixed_frame") if given[name]]
+    overrides = [{name: given[name]} for name in ("model", "backend", "fixed_frame") if given[name]]
     simulated = [{"use_sim_time": True}] if given["use_sim_time"].lower() in ("true", "1") else []
     return [
         Node(
@@ -52,6 +52,7 @@ def generate_launch_description() -> LaunchDescription:
     arguments = [
         ("cloud_topic", "par3d/points", "The camera's PointCloud2 topic"),
         ("model", "", "A model folder or hub id, in place of the parameters file's"),
+        ("backend", "", "What runs the encoder, in place of the parameters file's"),
         ("fixed_frame", "", "The TF frame of results, in place of the parameters file's"),
         ("use_sim_time", "false", "Follow /clock, for a simulator or a bag"),
         ("params_file", str(config / "par3d.yaml"), "The node's parameters"),

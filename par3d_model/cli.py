@@ -1,9 +1,10 @@
-"""Ask about a point cloud file, without ROS."""
+"""Ask about a point cloud file without ROS, or export a model for a robot."""
 
 from __future__ import annotations
 
 import argparse
 import json
+import logging
 import math
 import os
 import sys
@@ -13,12 +14,15 @@ from par3d_model import Cloud, Cone, ConfigError, Par3dError, Result, Status, re
 from par3d_model.cloud_files.ply import write_ply
 from par3d_model.commands import check_command
 from par3d_model.grasping.gripper import GRIPPERS, load_gripper
+from par3d_model.log import send_log_to
 from par3d_model.palette import paint
+from par3d_model.runtime.options import BACKENDS, PRECISIONS
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="par3d", description=__doc__)
-    ask = parser.add_subparsers(required=True, dest="action").add_parser(
+    actions = parser.add_subparsers(required=True, dest="action")
+    ask = actions.add_parser(
         "ask",
         help="find and grasp what a command names",
         epilog="Exit status: 0 for a grasp or an answer, 1 for a refusal, 2 for bad input.",
@@ -42,22 +46,41 @@ def _parser() -> argparse.ArgumentParser:
         metavar=("X", "Y", "Z", "DEGREES"),
         help="the hand must travel within so many degrees of this direction",
     )
-    ask.add_argument("--model", help="a model folder or hub id; by default the bundled model")
     ask.add_argument(
         "--gripper", help=f"a YAML file, or one of {', '.join(GRIPPERS)} (by default the first)"
     )
-    ask.add_argument("--device", help="cpu, cuda or cuda:N; by default a GPU if there is one")
+    ask.add_argument("--backend", choices=BACKENDS, default="auto", help="what runs the encoder")
+    ask.add_argument("--precision", choices=PRECISIONS, default="auto", help="the arithmetic")
+    export = actions.add_parser(
+        "export", help="write ONNX encoders and the merged LLM, for a robot with no network"
+    )
+    export.add_argument("folder", type=Path, help="a new or empty folder")
+    for each in (ask, export):
+        each.add_argument("--model", help="a model folder or hub id; by default the bundled model")
+        each.add_argument("--device", help="cpu, cuda or cuda:N; by default a GPU if there is one")
     return parser
 
 
 def main(argv: list[str] | None = None) -> int:
     args = _parser().parse_args(argv)
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    send_log_to(logging.StreamHandler())
     try:
+        if args.action == "export":
+            return _export(args)
         return 0 if _ask(args).status in (Status.OK, Status.NOT_ASKED) else 1
     except (Par3dError, OSError) as error:
         print(f"par3d: {error}", file=sys.stderr)
         return 2
+
+
+def _export(args: argparse.Namespace) -> int:
+    from par3d_model.runtime.export import export_model
+
+    for name, error in export_model(args.model, args.folder, args.device).items():
+        print(f"{name}: within {error:.1e} of the unexported model")
+    print(f"Exported to {args.folder}. Give that folder as the model.")
+    return 0
 
 
 def _ask(args: argparse.Namespace) -> Result:
@@ -71,7 +94,13 @@ def _ask(args: argparse.Namespace) -> Result:
 
     if args.show:
         window.import_open3d()
-    perceiver = Perceiver.load(args.model, gripper=gripper, device=args.device)
+    perceiver = Perceiver.load(
+        args.model,
+        gripper=gripper,
+        device=args.device,
+        backend=args.backend,
+        precision=args.precision,
+    )
     scene = perceiver.observe(cloud, args.up, args.viewpoint)
     result = perceiver.ask(scene, args.command, approach)
     print(json.dumps(result.summary()) if args.json else _describe(result), flush=True)

@@ -14,10 +14,12 @@ from torch import Tensor
 from par3d_model.config import ModelConfig
 from par3d_model.errors import ConfigError, ModelError
 from par3d_model.hub import local_folder
-from par3d_model.network.devices import fast_dtype
+from par3d_model.network.devices import llm_dtype
+from par3d_model.network.four_bit import quantize_linears
 from par3d_model.network.packed_linear import pack_linears
 from par3d_model.network.par3d import Par3d
 from par3d_model.network.vision import Vision
+from par3d_model.runtime.manifest import LLM, MANIFEST, is_export
 from par3d_model.settings_files import read_settings
 
 BUNDLED = Path(__file__).parent / "weights" / "mini"
@@ -30,7 +32,8 @@ def find_model(name: str | Path | None) -> Path:
     """The bundled model for None; otherwise a folder or a hub id."""
     if name is None:
         return BUNDLED
-    folder = local_folder(str(name), None, [CONFIG, "*.safetensors"], needed=(CONFIG, WEIGHTS))
+    files = [CONFIG, "*.safetensors", MANIFEST, "*.onnx", f"{LLM}/*"]
+    folder = local_folder(str(name), None, files, needed=(CONFIG, WEIGHTS))
     for file in (CONFIG, WEIGHTS):
         if not (folder / file).is_file():
             raise ModelError(f"{folder} has no {file}. Give a folder from `par3d-train export`.")
@@ -56,23 +59,35 @@ def set_weights(network: Vision, weights: dict[str, Tensor], source: Path) -> No
         own[name].copy_(tensor)
 
 
-def load_network(name: str | Path | None, device: torch.device) -> Par3d:
+def load_network(name: str | Path | None, device: torch.device, precision: str = "auto") -> Par3d:
     """A network ready for inference, with its adapter merged."""
     folder = find_model(name)
-    try:
-        config = read_settings(ModelConfig, folder / CONFIG)
-    except ConfigError as error:
-        raise ModelError(f"{error}. If the model is newer, upgrade par3d_ros.") from error
-    weights = read_weights(folder)
+    config, weights, is_merged = _read_config(folder), read_weights(folder), is_export(folder)
+    if is_merged:
+        if not (folder / LLM).is_dir():
+            raise ModelError(f"{folder} lacks {LLM}/. Copy the whole folder, or export it again.")
+        language = config.language.model_copy(update={"base": str(folder / LLM), "revision": None})
+        config = config.model_copy(update={"language": language})
     with torch.random.fork_rng(devices=[]):  # initialisation must not disturb the caller's seed
-        network = Par3d(config)
+        network = Par3d(config, llm_dtype(device, precision))
     if missing := network.own_weights().keys() - weights.keys():
         raise ModelError(f"{folder} lacks {min(missing)}. Copy all its files, or export it again.")
     set_weights(network, weights, folder)
-    network.language.merge_adapter()
-    network.language.llm.to(fast_dtype(device) if device.type == "cuda" else torch.float32)
+    if is_merged:
+        network.language.llm = network.language.llm.unload()
+    else:
+        network.language.merge_adapter()
+    if precision == "4bit":
+        quantize_linears(network.language.llm.get_decoder(), device)
     pack_linears(network.to(device).language.llm)
     return network.eval().requires_grad_(False)
+
+
+def _read_config(folder: Path) -> ModelConfig:
+    try:
+        return read_settings(ModelConfig, folder / CONFIG)
+    except ConfigError as error:
+        raise ModelError(f"{error}. If the model is newer, upgrade par3d_ros.") from error
 
 
 def save_model(network: Par3d, folder: Path) -> None:

@@ -9,22 +9,23 @@ import torch
 
 from par3d_model.cloud import Cloud, Sensors
 from par3d_model.commands import check_command
-from par3d_model.errors import ConfigError
 from par3d_model.grasping.cone import Cone
 from par3d_model.grasping.gripper import Gripper, load_gripper
 from par3d_model.grasping.planner import is_too_sparse, plan_grasps
-from par3d_model.model_folder import load_network
+from par3d_model.model_folder import find_model, load_network
 from par3d_model.network.decoding import Generated
 from par3d_model.network.devices import choose_device
 from par3d_model.network.par3d import Par3d
 from par3d_model.replies import Intent, Reply, parse_reply
 from par3d_model.results import Result, Status, Target
+from par3d_model.runtime.backends import choose_backend
+from par3d_model.runtime.graph_files import GraphFiles
+from par3d_model.runtime.options import check_options
 from par3d_model.scene import Scene, read_scene
 from par3d_model.targets import find_targets
 from par3d_model.upright_cloud import make_upright
 from par3d_model.vectors import Vector
 
-BACKENDS = ("auto", "torch")
 _BATCH = 32
 _SENTENCES = {
     Status.OK: "I can grasp {thing}.",
@@ -50,18 +51,26 @@ class Perceiver:
         gripper: Gripper | str | Path | None = None,
         device: str | torch.device | None = None,
         backend: str = "auto",
+        precision: str = "auto",
     ) -> Perceiver:
         """Load a model folder or hub id.
 
         None means the bundled model, the Franka Hand, and a GPU if there is one. A gripper may be
-        a bundled one's name or a YAML file.
+        a bundled one's name or a YAML file. `backend` runs the encoder; "auto" is the fastest that
+        works. `precision` is "fp32", "bf16", "fp16", or "4bit" for a quantised LLM.
         """
-        if backend not in BACKENDS:
-            raise ConfigError(
-                f"There is no backend '{backend}'. Choose from {', '.join(BACKENDS)}."
-            )
-        hand = load_gripper(gripper)
-        return cls(load_network(model, choose_device(device)), hand)
+        check_options(backend, precision)
+        hand, device, folder = load_gripper(gripper), choose_device(device), find_model(model)
+        network = load_network(folder, device, precision)
+        files = GraphFiles(network.backbone, network.config, folder)
+        network.backbone.backend = choose_backend(files, backend, precision)
+        return cls(network, hand)
+
+    @property
+    def backend(self) -> str:
+        """The name of the backend that runs the encoder."""
+        chosen = self.network.backbone.backend
+        return chosen.name if chosen else "torch"
 
     @torch.inference_mode()
     def observe(

@@ -75,7 +75,7 @@ class Diagnostics:
     def _answers(self, parameters: Parameters) -> DiagnosticStatus:
         model, dispatcher = self._model, self._dispatcher
         values = {
-            "backend": parameters.backend.replace("auto", "torch"),
+            "backend": model.backend or parameters.backend,
             "device": model.device,
             "waiting": str(len(dispatcher.requests)),
             "encodings": str(model.encodings),

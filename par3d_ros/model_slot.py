@@ -46,7 +46,7 @@ class ModelSlot:
         self._parameters, self._gripper = parameters, gripper
         self._perceiver: Perceiver | None = None
         self._encoded: Encoded | None = None
-        self.device = ""
+        self.device = self.backend = ""
         """Empty until the model is loaded."""
         self.load_error = ""
         self.encodings = 0
@@ -63,6 +63,7 @@ class ModelSlot:
                     gripper=self._gripper,
                     device=given.device or None,
                     backend=given.backend,
+                    precision=given.precision,
                 )
             except Par3dError as error:
                 self.load_error = str(error)
@@ -72,11 +73,12 @@ class ModelSlot:
             perceiver.ask(perceiver.observe(sample), SAMPLE_COMMAND)
             glance(sample.xyz, sample.rgb)
             self._perceiver, self.load_error = perceiver, ""
+            self.backend = perceiver.backend
             self.device = str(next(perceiver.network.parameters()).device)
         return self._perceiver
 
     def unload(self) -> None:
-        self._perceiver, self.device, self.load_error = None, "", ""
+        self._perceiver, self.device, self.backend, self.load_error = None, "", "", ""
         self.release()
 
     def release(self) -> None:
@@ -111,8 +113,8 @@ class ModelSlot:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """PyTorch's CPU allocator, cuBLAS and cuDNN raise plain RuntimeErrors."""
-    signs = ("out of memory", "can't allocate memory", "ALLOC_FAILED")
+    """PyTorch's CPU allocator, cuBLAS, cuDNN and ONNX Runtime raise plain errors."""
+    signs = ("out of memory", "can't allocate memory", "ALLOC_FAILED", "Failed to allocate memory")
     return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import time
 import traceback
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from std_msgs.msg import String
 
 from par3d_model.grasping.gripper import load_gripper
+from par3d_model.log import send_log_to
 from par3d_ros.answerer import Answerer, Question
 from par3d_ros.diagnostics import Diagnostics
 from par3d_ros.dispatcher import Dispatcher, Request
@@ -30,12 +32,27 @@ _TICK_SECONDS = 0.2
 _STOP_SECONDS = 0.1
 
 
+class _RosLog(logging.Handler):
+    """Passes on what the model logs: its backend, and an engine's progress."""
+
+    def __init__(self, node: LifecycleNode) -> None:
+        super().__init__()
+        self._logger = node.get_logger()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:  # rclpy allows one severity for each call site
+            self._logger.warning(record.getMessage())
+        else:
+            self._logger.info(record.getMessage())
+
+
 class Par3dNode(LifecycleNode):
     """Configuring loads the model, and activating subscribes to the clouds."""
 
     def __init__(self, stop: Event) -> None:
         super().__init__("par3d", automatically_declare_parameters_from_overrides=True)
         declare_parameters(self)
+        send_log_to(_RosLog(self))
         self._stop, self._settings = stop, read_parameters(self)
         gripper = load_gripper(self._settings.gripper or None)
         self._model, self._feeds = ModelSlot(self._settings, gripper), Feeds(self, self._settings)

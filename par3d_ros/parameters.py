@@ -13,6 +13,7 @@ from rclpy.parameter import Parameter
 
 from par3d_model import ConfigError
 from par3d_model.config import Settings
+from par3d_model.runtime.options import BACKENDS, PRECISIONS
 from par3d_model.settings_files import validated
 
 MAX_TOPICS = 16
@@ -49,7 +50,8 @@ class Parameters(Settings):
     model: str = _fixed("", "A model folder or hub id; empty for the bundled model")
     gripper: str = _fixed("", "A bundled gripper's name or a YAML file; empty for the Franka Hand")
     device: str = _fixed("", "cpu, cuda or cuda:N; empty for a GPU if there is one")
-    backend: str = _fixed("auto", "auto or torch")
+    backend: str = _fixed("auto", f"What runs the encoder: {', '.join(BACKENDS)}")
+    precision: str = _fixed("auto", f"The model's arithmetic: {', '.join(PRECISIONS)}")
     autostart: bool = _fixed(True, "Configure and activate without a lifecycle manager")
     cloud_topics: tuple[str, ...] = _fixed(
         ("~/points",), "The PointCloud2 topics to fuse", min_length=1, max_length=MAX_TOPICS

@@ -1,5 +1,8 @@
 import os
+import socket
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +10,7 @@ import pytest
 
 from par3d_model import read_cloud
 from par3d_model.cloud_files.ply import read_ply
-from par3d_model.sample import SAMPLE_CLOUD
+from par3d_model.sample import SAMPLE_CLOUD, SAMPLE_COMMAND
 
 # Every ROS process that a test starts inherits these, and so stays on this machine.
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
@@ -17,6 +20,8 @@ os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(
 os.environ["ROS_DOMAIN_ID"] = str(30 + os.getpid() % 60)
 os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+_CACHE = tempfile.TemporaryDirectory()
+os.environ["PAR3D_CACHE"] = _CACHE.name
 
 
 @pytest.fixture(scope="session")
@@ -65,3 +70,19 @@ def prepared(miniature, tmp_path_factory):
     from par3d_training.datasets.prepare import prepare
 
     return prepare(miniature, tmp_path_factory.mktemp("prepared"))
+
+
+@pytest.fixture
+def ask_offline():
+    """`par3d ask` in a process whose hub is a port of ours that refuses connections."""
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        hub = {
+            "HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}",
+            "no_proxy": "127.0.0.1",
+        }
+        program = "import sys; from par3d_model.cli import main; sys.exit(main())"
+        command = [sys.executable, "-c", program, "ask", SAMPLE_CLOUD, SAMPLE_COMMAND]
+        yield lambda *options, **env: subprocess.run(
+            [*command, *options], env=os.environ | hub | env, capture_output=True, text=True
+        )

@@ -7,7 +7,7 @@ from safetensors.torch import load_file
 
 from par3d_model.config import EncoderConfig
 from par3d_model.geometry.neighbours import neighbour_table
-from par3d_model.geometry.pyramid import build_pyramid, padded
+from par3d_model.geometry.pyramid import Level, build_pyramid, padded
 from par3d_model.network.encoder import PointEncoder, upcast
 from par3d_model.network.sparse import SubmanifoldConv, max_pool, unpool
 
@@ -63,7 +63,7 @@ def test_convolution_and_its_gradients_match_a_dense_one(cells):
     )
     outputs = (
         dense.movedim(0, 3)[tuple(cells.T)],
-        convolve(rows, torch.from_numpy(neighbour_table(cells))),
+        convolve(rows, Level(cells, cells, neighbour_table(cells))),
     )
     torch.testing.assert_close(*outputs)
     gradients = [

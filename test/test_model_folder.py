@@ -1,36 +1,16 @@
 import json
 import os
 import shutil
-import socket
-import subprocess
-import sys
 
 import pytest
 
 from par3d_model import ConfigError, ModelError, Perceiver
 from par3d_model.model_folder import BUNDLED, CONFIG, WEIGHTS
-from par3d_model.sample import SAMPLE_CLOUD, SAMPLE_COMMAND
 
 
 @pytest.fixture
 def folder(tmp_path):
     return shutil.copytree(BUNDLED, tmp_path / "model")
-
-
-@pytest.fixture
-def ask_offline():
-    """`par3d ask` in a process whose hub is a port of ours that refuses connections."""
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        hub = {
-            "HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}",
-            "no_proxy": "127.0.0.1",
-        }
-        program = "import sys; from par3d_model.cli import main; sys.exit(main())"
-        command = [sys.executable, "-c", program, "ask", SAMPLE_CLOUD, SAMPLE_COMMAND]
-        yield lambda **env: subprocess.run(
-            command, env=os.environ | hub | env, capture_output=True, text=True
-        )
 
 
 def test_the_bundled_model_is_small():

@@ -298,7 +298,8 @@ def test_large_clouds_of_a_best_effort_camera_are_heard(client, sample):
     assert (report["level"], report["reliability"]) == (0, "best_effort")
     assert float(report["rate (Hz)"]) > 0 < float(report["age (s)"])
     report = client.diagnosis("model")
-    assert (report["backend"], float(report["latency (s)"]) > 0) == ("torch", True)
+    assert report["backend"] in ("tensorrt", "onnxruntime", "torch")
+    assert float(report["latency (s)"]) > 0
     client.plug_in()
 
 

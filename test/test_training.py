@@ -93,7 +93,7 @@ def test_a_batch_of_clouds_gives_the_features_of_each_alone(perceiver, sample):
         [(each.levels, {"features": each.features}) for each in clouds], config.encoder
     )
     levels, rows = to_device(batch, perceiver.network.device)
-    alone = torch.cat([backbone(each.features, each.levels) for each in clouds])
+    alone = torch.cat([backbone.eager(each.features, each.levels) for each in clouds])
     together = backbone.read(rows["features"], levels)[: len(alone)]
     torch.testing.assert_close(together, alone, atol=1e-3, rtol=1e-3)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,8 @@ class Level:
     """(V, 8) voxels of the finer level; their count marks an empty octant."""
     parents: np.ndarray | None = None
     """(V,) voxels of the coarser level."""
+    derived: dict[str, Any] = field(default_factory=dict)
+    """What a convolution kernel works out once for all the stage's blocks."""
 
 
 def build_pyramid(cells: np.ndarray, positions: np.ndarray, config: EncoderConfig) -> list[Level]:

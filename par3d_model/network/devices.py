@@ -6,6 +6,8 @@ import torch
 
 from par3d_model.errors import ConfigError
 
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
 
 def fast_dtype(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
@@ -13,6 +15,13 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     else:
         native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def llm_dtype(device: torch.device, precision: str) -> torch.dtype:
+    if precision in DTYPES or device.type != "cuda":
+        return DTYPES.get(precision, torch.float32)
+    fast = fast_dtype(device)
+    return torch.float16 if precision == "4bit" and fast == torch.float32 else fast
 
 
 def fast_precision(device: torch.device) -> torch.autocast:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
@@ -41,32 +42,36 @@ class Rotary(nn.Module):
         return heads * cos + (heads @ self.quarter_turn.to(heads)) * sin
 
 
+def plain_attention(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+    return (query @ (key * scale).transpose(2, 3)).softmax(3) @ value
+
+
 class PatchAttention(nn.Module):
     """Self-attention within patches of a space-filling curve."""
 
     def __init__(self, width: int, heads: int, rope_base: float | None) -> None:
         super().__init__()
-        self.heads = heads
+        self.heads, self.head_width = heads, width // heads
         self.qkv = nn.Linear(width, 3 * width)
         self.proj = nn.Linear(width, width)
         self.rope = Rotary(width // heads, rope_base) if rope_base else None
+        self.attend: Callable[..., Tensor] = functional.scaled_dot_product_attention
 
     def forward(self, rows: Tensor, level: Level, curve: int) -> Tensor:
         patches = on_device(level.patches[curve], rows)
-        qkv = self.qkv(gather(rows, patches.flatten())).unflatten(1, (3 * self.heads, -1))
+        qkv = self.qkv(gather(rows, patches.flatten())).view(-1, 3 * self.heads, self.head_width)
         query_key, value = qkv.split([2 * self.heads, self.heads], 1)
         if self.rope is not None:
             positions = gather(on_device(level.positions, rows), patches.flatten())
             query_key = self.rope(query_key.contiguous(), positions)
         query, key, value = (
-            each.unflatten(0, patches.shape).transpose(1, 2)
-            for each in (*query_key.chunk(2, 1), value)
+            each.view(-1, patches.shape[1], self.heads, self.head_width).transpose(1, 2)
+            for each in (*query_key.split([self.heads, self.heads], 1), value)
         )
-        if self.training and rows.is_cpu:  # the fused kernel's backward pass is six times slower
-            mixed = (query @ (key * key.shape[-1] ** -0.5).mT).softmax(-1) @ value
-        else:
-            mixed = functional.scaled_dot_product_attention(query, key, value)
-        mixed = mixed.transpose(1, 2).reshape(-1, rows.shape[1])
+        # On a CPU, the fused kernel's backward pass is six times slower.
+        attend = plain_attention if self.training and rows.is_cpu else self.attend
+        mixed = attend(query, key, value, scale=self.head_width**-0.5)
+        mixed = mixed.transpose(1, 2).reshape(-1, self.proj.in_features)
         return self.proj(gather(mixed, on_device(level.slots[curve], rows)))
 
 
@@ -90,7 +95,7 @@ class Block(nn.Module):
 
     def forward(self, rows: Tensor, level: Level, curve: int = 0) -> Tensor:
         convolve, mix, norm = self.cpe
-        rows = rows + norm(mix(convolve(rows, on_device(level.neighbours, rows))))
+        rows = rows + norm(mix(convolve(rows, level)))
         if self.attn is not None and self.norm1 is not None:
             rows = rows + self.attn(self.norm1(rows), level, curve)
         return rows + self.mlp(self.norm2(rows))

@@ -15,6 +15,7 @@ from transformers import DynamicCache
 
 from par3d_model.config import LanguageConfig
 from par3d_model.network.base_llm import boundary_ids, load_base_llm
+from par3d_model.network.four_bit import without_bitsandbytes
 from par3d_model.replies import GROUNDING_TOKENS
 
 _GROUNDING_TOKEN = re.compile(f"({'|'.join(map(re.escape, GROUNDING_TOKENS))})")
@@ -39,7 +40,8 @@ class LanguageModel(nn.Module):
             lora_dropout=config.lora_dropout,
             target_modules="all-linear",
         )
-        self.llm: Any = LoraModel(llm, adapter, "default")
+        with without_bitsandbytes():
+            self.llm: Any = LoraModel(llm, adapter, "default")
         for parameter in self.llm.parameters():
             if parameter.requires_grad:
                 parameter.data = parameter.data.float()

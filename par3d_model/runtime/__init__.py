@@ -1,0 +1,1 @@
+"""Run the encoder in TensorRT, ONNX Runtime or PyTorch, and export a model for a robot."""

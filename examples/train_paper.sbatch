@@ -21,4 +21,4 @@ export OMP_NUM_THREADS=1
 srun --cpus-per-task "$SLURM_CPUS_PER_TASK" --kill-on-bad-exit torchrun \
   --nnodes "$SLURM_JOB_NUM_NODES" --nproc-per-node gpu \
   --rdzv-backend c10d --rdzv-id "$SLURM_JOB_ID" --rdzv-endpoint "$first_node:29500" \
-  -m par3d_training train "$recipe" --data "$data" --run "$run" --workers 7
+  -m -- par3d_training train "$recipe" --data "$data" --run "$run" --workers 7

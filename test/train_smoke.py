@@ -37,7 +37,8 @@ def alone(*words):
 
 
 def in_two(*words):
-    return [*loopback_torchrun.COMMAND, "-m", "par3d_training", *map(str, words), "--device", "cpu"]
+    program = ["-m", "--", "par3d_training"]
+    return [*loopback_torchrun.COMMAND, *program, *map(str, words), "--device", "cpu"]
 
 
 def kill_once_saved(command, checkpoint):

@@ -106,7 +106,7 @@ class LanguageConfig(Settings):
     """Keep only the first layers; None keeps all."""
     lora_rank: PositiveInt = 16
     lora_alpha: PositiveInt = 32
-    lora_dropout: float = Field(0.0, ge=0, lt=1)
+    lora_dropout: float = Field(default=0.0, ge=0, lt=1)
     scene_tokens: PositiveInt = 48
     """At most this many detected objects, or with `draws_masks` queries, are shown to the LLM."""
     max_reply_tokens: PositiveInt = 24

@@ -34,7 +34,7 @@ evaluate: $(READY)
 	$(BIN)/par3d-train evaluate $(if $(PROPS),--props $(PROPS)) $(if $(DATASET),--dataset $(DATASET))
 
 bench: $(READY)
-	$(BIN)/python benchmarks/latency.py $(CLOUD)
+	PYTHONPATH=benchmarks $(BIN)/python -m latency.run $(if $(CLOUD),--cloud $(CLOUD)) $(OPTIONS)
 
 engine-check: $(READY)
 	$(BIN)/python benchmarks/engine_check.py

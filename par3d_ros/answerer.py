@@ -72,10 +72,7 @@ class Answerer:
         obstacles = _obstacles(snapshot.cloud, result) if with_obstacles else None
         if result.grasps and (fault := self._feeds.staleness(snapshot)):
             message.status, message.text, message.grasps = fault.status, fault.text, []
-        labels = result.labels
-        masked = np.flatnonzero(labels)
-        mask = Cloud(snapshot.cloud.xyz[masked], LABELS[labels[masked]])
-        return Answer(message, mask, labels[masked], obstacles)
+        return Answer(message, *label_mask(snapshot.cloud, result), obstacles)
 
     def look_ahead(self, parameters: Parameters) -> None:
         """Encode the scene once it is still. While it moves, no encoding would be of use."""
@@ -103,6 +100,13 @@ class Answerer:
         return np.vstack(
             [corners @ at[:3, :3].T + at[:3, 3] for at in (grasp.pose, grasp.pre_grasp)]
         )
+
+
+def label_mask(cloud: Cloud, result: Result) -> tuple[Cloud, np.ndarray]:
+    """`Answer.mask` and `Answer.labels`."""
+    masked = np.flatnonzero(result.object_mask)
+    labels = result.part_mask[masked] + np.uint8(1)
+    return Cloud(cloud.xyz.take(masked, axis=0), LABELS.take(labels, axis=0)), labels
 
 
 def _obstacles(cloud: Cloud, result: Result) -> Cloud:

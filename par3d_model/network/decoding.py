@@ -101,7 +101,10 @@ class GreedyDecoder:
                 if language.end_id not in reply.tokens[-1:] and len(reply.tokens) <= limit
             }:
                 self._advance(cache, going, drafted, inform)
-        return [self._generated(reply, limit) for reply in replies]
+        return [
+            to_generated(language, each.tokens, each.chances, each.states, limit)
+            for each in replies
+        ]
 
     def _advance(
         self, cache: SlotCache, going: dict[int, _Progress], drafted: int, inform: Inform
@@ -137,16 +140,22 @@ class GreedyDecoder:
         chances, best = logits.softmax(1).max(1)
         return list(zip(best.tolist(), chances.tolist(), states.float(), strict=True))
 
-    def _generated(self, reply: _Progress, limit: int) -> Generated:
-        language = self._language
-        ids = [*reply.tokens[:limit], language.end_id]
-        length, text, pending, grounded = ids.index(language.end_id), "", [], {}
-        for place, token in enumerate(ids[:length]):
-            if token < language.first_grounding_id:
-                pending.append(token)
-            else:
-                name = GROUNDING_TOKENS[token - language.first_grounding_id]
-                text, pending = text + language.text_of(pending) + name, []
-                grounded[name] = reply.states[place + 1]
-        text += language.text_of(pending)
-        return Generated(text, grounded, min(reply.chances[: length + 1]))
+
+def to_generated(
+    language: LanguageModel,
+    tokens: list[int],
+    chances: list[float],
+    states: list[Tensor],
+    limit: int,
+) -> Generated:
+    """From each token, its probability, and the state that gave it."""
+    ids = [*tokens[:limit], language.end_id]
+    length, text, pending, grounded = ids.index(language.end_id), "", [], {}
+    for place, token in enumerate(ids[:length]):
+        if token < language.first_grounding_id:
+            pending.append(token)
+        else:
+            name = GROUNDING_TOKENS[token - language.first_grounding_id]
+            text, pending = text + language.text_of(pending) + name, []
+            grounded[name] = states[place + 1]
+    return Generated(text + language.text_of(pending), grounded, min(chances[: length + 1]))

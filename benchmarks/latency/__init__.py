@@ -1,0 +1,1 @@
+"""How fast a cloud and a command become a grasp. docs/performance.md describes the method."""

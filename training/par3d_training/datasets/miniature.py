@@ -48,7 +48,7 @@ def write_miniature(folder: Path, seed: int = 0) -> None:
     _write(folder / "scannet" / LABEL_TABLE, "".join(["id\traw_category\tcategory\n", *rows]))
     for split, names in _SCANS.items():
         _write(folder / "scannet" / f"scannetv2_{split}.txt", "\n".join(names) + "\n")
-        records = defaultdict(list)
+        records: dict[str, list] = defaultdict(list)
         for name in names:
             room = _room(rng)
             _write_scan(rng, folder, name, room)
@@ -87,7 +87,9 @@ def _room(rng: Generator) -> Layout:
 
 def _write_scan(rng: Generator, folder: Path, name: str, room: Layout) -> None:
     """Each piece is a segment. The detector finds every object but the first."""
-    meshes, segments, groups = [], [], []
+    meshes: list[trimesh.Trimesh] = []
+    segments: list[int] = []
+    groups: list[dict[str, Any]] = []
     for number, thing in enumerate(room.things + room.backdrop):
         own = []
         for piece in thing.pieces:

@@ -62,7 +62,8 @@ def by_test(predictions: Iterable[Prediction]) -> dict[str, list[Prediction]]:
 
 def figures(tests: dict[str, list[Prediction]]) -> dict[str, float]:
     """Percentages, named `TEST_METRIC`."""
-    found, scorer = {}, cache(CaptionScorer)
+    found: dict[str, float] = {}
+    scorer = cache(CaptionScorer)
     for name, own in tests.items():
         said, truths = [each.text or "" for each in own], [each.example.references for each in own]
         if own[0].example.task == "segment":

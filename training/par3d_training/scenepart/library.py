@@ -190,8 +190,8 @@ def _load(path: Path) -> list[Piece]:
     except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
         raise ConfigError(f"{path} is missing or damaged. {_AGAIN}") from error
     return [
-        Piece(*mesh, **dict(zip(_LABELS, own, strict=True)))
-        for *mesh, own in zip(vertices, faces, labels, strict=True)
+        Piece(points, corners, **dict(zip(_LABELS, own, strict=True)))
+        for points, corners, own in zip(vertices, faces, labels, strict=True)
     ]
 
 

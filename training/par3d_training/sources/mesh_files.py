@@ -53,7 +53,8 @@ def _piece(vertices: np.ndarray, faces: np.ndarray) -> Piece:
 def _obj(path: Path) -> dict[str, Piece]:
     """Read here because trimesh renames groups after their objects and materials."""
     vertices: list[tuple[float, float, float]] = []
-    groups, name = defaultdict(list), ""
+    groups: dict[str, list[tuple[int, int, int]]] = defaultdict(list)
+    name = ""
     for number, line in enumerate(read_text(path).splitlines(), 1):
         keyword, *values = line.partition("#")[0].split() or [""]
         try:

@@ -8,8 +8,6 @@ from unittest import mock
 
 import numpy as np
 import torch
-from par3d_model.runtime.backends import choose_backend
-from par3d_model.runtime.graph_files import GraphFiles
 from torch import Tensor
 from transformers import AutoModelForCausalLM, LlamaConfig
 
@@ -26,6 +24,8 @@ from par3d_model.network.decoding import GreedyDecoder, Inform
 from par3d_model.network.devices import llm_dtype
 from par3d_model.network.language import LanguageModel
 from par3d_model.replies import FORMS
+from par3d_model.runtime.backends import choose_backend
+from par3d_model.runtime.graph_files import GraphFiles
 from par3d_training.recipe import read_recipe
 
 VOXELS = 100_000

@@ -81,7 +81,7 @@ def boundary_ids(llm: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> tu
 
 def llava_projector(config: LanguageConfig) -> dict[str, Tensor]:
     """The weights of the base's own projector; none if it is a plain LLM."""
-    weights = {}
+    weights: dict[str, Tensor] = {}
     for path in sorted(_folder(config).glob("*.safetensors")):
         with safe_open(path, "pt") as file:
             weights |= {

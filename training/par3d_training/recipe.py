@@ -38,10 +38,10 @@ class Schedule(Settings):
     weight_decay: NonNegativeFloat = 0.05
     betas: tuple[NonNegativeFloat, NonNegativeFloat] = (0.9, 0.98)
     warmup_steps: NonNegativeInt = 100
-    warmup_share: float = Field(0.0, ge=0, lt=1)
+    warmup_share: float = Field(default=0.0, ge=0, lt=1)
     """Of the steps, in place of `warmup_steps`."""
     decay: Literal["linear", "cosine", "polynomial"] = "linear"
-    decay_share: float = Field(1.0, gt=0, le=1)
+    decay_share: float = Field(default=1.0, gt=0, le=1)
     """The rate holds until this last share of the steps, so a run can be extended before then."""
     gradient_clip: PositiveFloat = 1.0
     save_seconds: NonNegativeFloat = 60

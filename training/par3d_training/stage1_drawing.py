@@ -67,7 +67,7 @@ def _training_scenes(data: Prepared, source: Source) -> tuple[str, ...]:
 
 def _labelled(scene: LabelledScene, scanned: Scan, classes: tuple[str, ...]) -> Labelled:
     if scene.part is not None:
-        coarse, fine = scene.part.T
+        coarse, fine = scene.part[:, 0], scene.part[:, 1]
         return Labelled(scanned, parts=scanned.majority(np.where(fine > 0, fine, coarse)) - 1)
     owner = scanned.majority(scene.instance)
     things = [each for each in np.unique(owner[owner > 0]) if scene.categories[each] in classes]

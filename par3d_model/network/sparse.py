@@ -31,9 +31,8 @@ def moved(level: Level, like: Tensor) -> Level:
             return [move(each) for each in table]
         return on_device(table, like) if isinstance(table, np.ndarray) else table
 
-    return Level(
-        **{name: move(table) for name, table in vars(level).items()} | {"cells": level.cells}
-    )
+    tables = {name: move(table) for name, table in vars(level).items() if name != "cells"}
+    return Level(level.cells, **tables)
 
 
 def gather(rows: Tensor, table: Tensor) -> Tensor:

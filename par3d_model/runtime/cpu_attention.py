@@ -32,7 +32,7 @@ def attend(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
     to_powers = np.float32(scale * np.log2(np.e))
     shares = zip(*(np.array_split(each, threads) for each in (*arrays, mixed)), strict=True)
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(lambda share: _attend(*share, to_powers, channels), shares))
+        list(pool.map(lambda share: _attend(to_powers, channels, *share), shares))
     return torch.from_numpy(mixed).view(query.shape).to(query.dtype)
 
 
@@ -48,12 +48,12 @@ def _exp2(power: np.float32) -> np.float32:
 
 @njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
 def _attend(
+    scale: np.float32,
+    channels: tuple[int, ...],
     query: np.ndarray,
     key: np.ndarray,
     value: np.ndarray,
     out: np.ndarray,
-    scale: np.float32,
-    channels: tuple[int, ...],
 ) -> None:
     """Over (heads, size, width) arrays. The steps are inlined so that their sizes are constants."""
     width, size = len(channels), query.shape[1]

@@ -96,6 +96,14 @@ class DecoderConfig(Settings):
     """Attention is quadratic, so only the largest superpoints take part."""
 
 
+class InspectorConfig(Settings):
+    """A small transformer that looks again at each detected object."""
+
+    width: PositiveInt = 128
+    layers: PositiveInt = 4
+    heads: PositiveInt = 4
+
+
 class LanguageConfig(Settings):
     """The LLM and its interface to the scene."""
 
@@ -137,6 +145,7 @@ class ModelConfig(Settings):
     """Otherwise [OBJ] draws objects and parts alike, as 3D-LLaVA's [SEG] does."""
     voxels: VoxelConfig = VoxelConfig()
     decoder: DecoderConfig = DecoderConfig()
+    inspector: InspectorConfig | None = None
     language: LanguageConfig = LanguageConfig()
     min_grasp_confidence: float = Field(0.9, ge=0, le=1)
     """A more doubtful target gets no grasp."""
@@ -151,4 +160,6 @@ class ModelConfig(Settings):
             raise ValueError("language.preamble and hierarchical: false need draws_masks")
         if self.voxels.coarse_size and not self.part_instances:
             raise ValueError("voxels.coarse_size needs part_instances")
+        if self.inspector and not (self.part_instances and self.decoder.masks == "voxel"):
+            raise ValueError("inspector needs part_instances and voxel masks")
         return self

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from par3d_model.geometry.encoder_input import encoder_input
+from par3d_model.geometry.specimens import Surface
 from par3d_model.geometry.voxels import voxelize
 from par3d_model.network.elements import Elements, encode
 from par3d_model.network.vision import Vision
@@ -21,11 +22,17 @@ class Encoding:
     """Some or all of a cloud's points, as the encoder sees them."""
 
     elements: Elements
-    voxel_size: float
+    surface: Surface
+    voxels: np.ndarray
+    """Ascending indices of the surface's voxels that have an element."""
     points: np.ndarray
     """(P,) ascending indices of the points that have an element."""
     of_point: np.ndarray
     """(P,) their elements."""
+
+    @property
+    def voxel_size(self) -> float:
+        return self.surface.voxel_size
 
     def points_of(self, chosen: np.ndarray) -> np.ndarray:
         """The indices of the points in an (E,) mask of elements."""
@@ -55,9 +62,10 @@ def encode_points(
     elements, of_voxel, interest = encode(network.backbone, inputs, config.decoder, rgb is not None)
     of_point = np.append(of_voxel, np.int32(-1))[voxels.of_point]
     kept = np.flatnonzero(of_point >= 0)
-    encoding = Encoding(
-        elements, voxels.size, kept if index is None else index[kept], of_point[kept]
-    )
+    rows = np.concatenate([voxels.centroids, inputs.normals, inputs.colours], 1)
+    surface = Surface(rows, cloud.viewpoint, voxels.size, inputs.scale)
+    points = kept if index is None else index[kept]
+    encoding = Encoding(elements, surface, np.flatnonzero(of_voxel >= 0), points, of_point[kept])
     if not coarse:
         return encoding, kept[:0]
     wanted = np.append(interest > _MIN_INTEREST, False)

@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from par3d_model.detection import detect
 from par3d_model.encoding import Encoding
 from par3d_model.geometry.relations import Extents
-from par3d_model.network.detection import Detections, detect
 from par3d_model.network.instances import Instances, layout_features
 from par3d_model.network.vision import Vision
-from par3d_model.part_finding import find_parts
+from par3d_model.part_finding import Grid, find_parts
 
 
 @dataclass(frozen=True)
@@ -29,25 +29,27 @@ class Inventory:
 def take_inventory(network: Vision, encodings: list[Encoding], count: int) -> Inventory:
     """Of `count` points. A finer grid overrules a coarser one."""
     room = network.config.language.scene_tokens
-    found: list[Detections] = []
-    hosts, owner = [], np.full(count, -1, np.int16)
+    grids: list[Grid] = []
+    owner = np.full(count, -1, np.int16)
     for encoding in encodings:
-        first = sum(len(each.states) for each in found)
+        first = sum(len(grid.found.states) for grid in grids)
         limit = room - first if encoding is encodings[-1] else room // 2
-        found.append(detect(network, encoding.elements, limit))
-        own = found[-1].owner.cpu().numpy()
-        hosts.append(np.where(own >= 0, own + first, -1))
-        _paint(owner, encoding, hosts[-1])
+        found = detect(network, encoding, limit)
+        own, sights = found.owner.cpu().numpy(), encoding.elements.sights().cpu().numpy()
+        grids.append(Grid(encoding, found, np.where(own >= 0, own + first, -1), sights))
+        _paint(owner, encoding, grids[-1].hosts)
     states, words, quality = (
-        torch.cat([getattr(each, name) for each in found])
+        torch.cat([getattr(grid.found, name) for grid in grids])
         for name in ("states", "words", "quality")
     )
-    sights = [each.elements.sights() for each in encodings]
-    extents = Extents.of(torch.cat(sights).cpu().numpy(), np.concatenate(hosts), len(states))
-    moments = torch.cat(list(map(_moments, encodings, found, sights)))
+    sights, hosts = (
+        np.concatenate([getattr(grid, name) for grid in grids]) for name in ("sights", "hosts")
+    )
+    extents = Extents.of(sights, hosts, len(states))
+    moments = torch.cat([_moments(grid) for grid in grids])
     classes, _, colours = words.split(network.config.vocabulary.sizes, 1)
 
-    parts, numbers = find_parts(network, encodings, hosts, extents)
+    parts, numbers = find_parts(network, grids, extents)
     part_of_point = np.full((2, count), -1, np.int16)
     for encoding, levels in zip(encodings, numbers, strict=True):
         for column, number in zip(part_of_point, levels, strict=True):
@@ -57,7 +59,7 @@ def take_inventory(network: Vision, encodings: list[Encoding], count: int) -> In
         states,
         words,
         layout_features(moments, classes, colours, quality),
-        torch.cat([each.memory for each in found], 1),
+        torch.cat([grid.found.memory for grid in grids], 1),
         pair_features(extents).to(states),
         parts,
     )
@@ -66,9 +68,7 @@ def take_inventory(network: Vision, encodings: list[Encoding], count: int) -> In
 
 def pair_features(extents: Extents) -> Tensor:
     """`Instances.pairs`."""
-    return torch.from_numpy(
-        np.concatenate([extents.leads(), extents.relations(), extents.gaps()[None]])
-    )
+    return torch.from_numpy(np.concatenate([extents.leads, extents.relations, extents.gaps[None]]))
 
 
 def _paint(points: np.ndarray, encoding: Encoding, elements: np.ndarray) -> None:
@@ -77,7 +77,9 @@ def _paint(points: np.ndarray, encoding: Encoding, elements: np.ndarray) -> None
     points[encoding.points[values >= 0]] = values[values >= 0]
 
 
-def _moments(encoding: Encoding, found: Detections, sight: Tensor) -> Tensor:
+def _moments(grid: Grid) -> Tensor:
+    encoding, found = grid.encoding, grid.found
+    sight = torch.from_numpy(grid.sights).to(found.states)
     objects = torch.arange(len(found.states), device=sight.device)
     weights = (found.owner == objects[:, None]) * encoding.elements.volumes
     means = functional.normalize(weights, p=1, dim=1) @ torch.cat([sight, sight.square()], 1)

@@ -22,7 +22,7 @@ def test_a_table_reads_the_same_from_any_heading(yaw):
     cube = np.random.default_rng(0).uniform(-1, 1, (900, 3))
     points = np.concatenate([row[:3] + cube * row[3:] for row in np.array([*THINGS.values()])])
     extents = Extents.of(points @ turn("z", yaw).T, np.arange(len(points)) // 900, len(THINGS))
-    relations, leads, row = extents.relations(), extents.leads(), list(THINGS).index
+    relations, leads, row = extents.relations, extents.leads, list(THINGS).index
     for sentence, holds in {
         ("mug", "on", "table"): True,
         ("table", "under", "bowl"): True,

@@ -5,6 +5,8 @@ Comparisons are in margins: from 1 up, anyone would agree; from -1 down, nobody 
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 ORDERS = ("left", "top", "far", "big", "tall", "right", "bottom", "near", "small", "short")
@@ -52,6 +54,7 @@ class Extents:
         )
         return np.exp(1j * np.angle(level))
 
+    @cached_property
     def leads(self) -> np.ndarray:
         """(5, K, K): how far the column's thing leads the row's in each of the first ORDERS."""
 
@@ -73,11 +76,13 @@ class Extents:
         ]
         return np.stack(leads).astype(np.float32)
 
+    @cached_property
     def gaps(self) -> np.ndarray:
         """(K, K) metres between things; negative where they overlap."""
         apart = (self.low[:, None] - self.high).max(axis=2, initial=-np.inf)
         return np.maximum(apart, apart.T)
 
+    @property
     def relations(self) -> np.ndarray:
         """(7, K, K): whether the row's thing is in each of the RELATIONS to the column's."""
         level = (self.centres @ _DIRECTIONS[:4].T)[:, None]
@@ -91,8 +96,8 @@ class Extents:
         )
         reach = 0.05 + 0.4 * np.minimum(self.sizes, self.sizes[:, None])
         beside = np.minimum(
-            -2.5 * np.log(np.maximum(self.gaps(), 1e-3) / reach), -np.maximum(on, on.T)
+            -2.5 * np.log(np.maximum(self.gaps, 1e-3) / reach), -np.maximum(on, on.T)
         )
-        left, _, far = self.leads()[:3]
+        left, _, far = self.leads[:3]
         relations = np.stack([on, on.T, beside, -left / 2, left / 2, far / 2, -far / 2])
         return np.where(np.eye(len(on), dtype=bool), -9, relations).astype(np.float32)

@@ -137,10 +137,15 @@ class QueryDecoder(nn.Module):
             self.feature_norm(elements.features) + self.position(elements.sights())
         )
 
-    def masks(self, queries: Queries, chosen: Tensor, elements: Elements) -> Tensor:
+    def mask_keys(self, elements: Elements) -> Tensor:
+        return self.mask_key(self.describe(elements.features, elements.beliefs))
+
+    def masks(
+        self, queries: Queries, chosen: Tensor, elements: Elements, keys: Tensor | None = None
+    ) -> Tensor:
         """(chosen queries, E) logits: likeness of features, less distance between centre votes."""
         query = self.mask_query(queries.states[chosen])
-        keys = self.mask_key(self.describe(elements.features, elements.beliefs))
+        keys = self.mask_keys(elements) if keys is None else keys
         distances = _distances(queries.centres[chosen], elements.centres)
         falloff = 4 * functional.softplus(query[:, :1] + 1)
         return query[:, 2:] @ keys.T + 4 * (query[:, 1:2] + 1) - falloff * distances

@@ -24,6 +24,8 @@ _BACKGROUND_PATCH_VOXELS = 2500
 _MOST_VOXELS = 24_000
 _FEWEST_VOXELS = 50
 _TABLETOP_SHARE = 0.7
+_THINGS_SHARE = 0.6  # of a crop's voxels; the rest are their surroundings
+_WHOLE = 0.8
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Crop:
     """Of its voxels."""
     coarse: bool
     voxels: int
+    cut: tuple[int, ...]
+    """Things of which it holds too little to teach what they are, or where their centre is."""
 
 
 def grid_labels(labels: Labels, coarse: bool) -> Labels:
@@ -60,17 +64,29 @@ def is_of_interest(labels: Labels) -> np.ndarray:
 def draw_crops(
     rng: Generator, stock: Stock, config: VoxelConfig, most: int = _MOST_VOXELS
 ) -> Iterator[Crop]:
-    """The crops of one new layout, each of at most `most` voxels."""
-    for capture, coarse in _captures(rng, stock):
-        if len(capture.xyz):
-            crop = _crop(rng, capture, coarse, config, min(most, _MOST_VOXELS))
-            if crop.voxels >= _FEWEST_VOXELS:
-                yield crop
+    """The crops of one new layout, each of about `most` voxels or fewer."""
+    for capture, coarse in draw_captures(rng, stock, _TABLETOP_SHARE):
+        crop = _crop(rng, capture, coarse, config, min(most, _MOST_VOXELS))
+        if crop.voxels >= _FEWEST_VOXELS:
+            yield crop
 
 
-def _captures(rng: Generator, stock: Stock) -> Iterator[tuple[Capture, bool]]:
-    kind = rng.random()
-    if kind < _TABLETOP_SHARE:
+def draw_captures(
+    rng: Generator, stock: Stock, tabletop_share: float
+) -> Iterator[tuple[Capture, bool]]:
+    """The captures of one new layout, and whether each is for the coarse grid."""
+    return (each for each in _captures(rng, stock, tabletop_share) if len(each[0].xyz))
+
+
+def voxel_size(rng: Generator, config: VoxelConfig, coarse: bool) -> float:
+    """Mostly the grid's own, and sometimes one that a scene over the budget gets."""
+    return config.size * config.scale(coarse) * 2 ** rng.choice([0, 0.5, 1], p=(0.87, 0.1, 0.03))
+
+
+def _captures(
+    rng: Generator, stock: Stock, tabletop_share: float
+) -> Iterator[tuple[Capture, bool]]:
+    if rng.random() < tabletop_share:
         count = int(rng.integers(4, 15) if rng.random() < 0.92 else rng.integers(1, 3))
         coarse = rng.random() < 0.14
         yield scenes.tabletop(rng, stock, count, 2 if coarse else None), coarse
@@ -101,22 +117,19 @@ def _close_up(rng: Generator, layout: Layout, stage: Stage) -> Capture:
 
 
 def _crop(rng: Generator, capture: Capture, coarse: bool, config: VoxelConfig, most: int) -> Crop:
-    """Bare table and wall are most of a scene and teach little: keep things, a margin and a patch.
-
-    Voxels are mostly the grid's own, and sometimes those that a scene over the budget gets.
-    """
-    size = config.size * config.scale(coarse) * 2 ** rng.choice([0, 0.5, 1], p=(0.87, 0.1, 0.03))
+    """Bare table and wall are most of a scene and teach little: keep things, a margin, a patch."""
+    size = voxel_size(rng, config, coarse)
     voxels = voxelize(capture.xyz, size)
-    labels = capture.labels
-    wanted = voxels.any_point(
-        (labels.instance > 0 if coarse else is_of_interest(labels))[capture.piece]
-    )
-    keep = np.full(len(voxels), coarse and rng.random() < 0.3)
+    labels, piece = capture.labels, voxels.any_point(capture.piece)
+    thing = (labels.instance * (labels.large > 0 if coarse else is_of_interest(labels)))[piece]
+    sizes = np.bincount(thing)
+    wanted = np.isin(thing, _some_things(rng, sizes, _THINGS_SHARE * most))
+    keep = np.full(len(voxels), coarse and rng.random() < 0.15)
     if wanted.any():
         cells = (voxels.cells - voxels.cells[wanted].min(axis=0)) // _MARGIN_VOXELS + 6
         grid = np.zeros(cells[wanted].max(axis=0) + 7, bool)
         grid[tuple(cells[wanted].T)] = True
-        grid = ndimage.binary_dilation(grid, iterations=pick(rng, 1, 2, 2, 2, 3, 4))
+        grid = ndimage.binary_dilation(grid, iterations=pick(rng, 1, 1, 2, 2, 3, 4))
         keep |= grid.take(np.ravel_multi_index(tuple(cells.T), grid.shape, mode="clip"))
 
     def around(chosen: np.ndarray, count: float) -> np.ndarray:
@@ -126,5 +139,14 @@ def _crop(rng: Generator, capture: Capture, coarse: bool, config: VoxelConfig, m
 
     if not wanted.any() or rng.random() < 0.3:
         keep |= around(np.ones(len(voxels), bool), _BACKGROUND_PATCH_VOXELS * rng.uniform(0.3, 1.6))
-    keep = around(keep, most)
-    return Crop(capture[np.flatnonzero(voxels.to_points(keep))], size, coarse, int(keep.sum()))
+    keep = around(keep, 1.5 * most)
+    cut = np.flatnonzero(np.bincount(thing, keep)[1:] < _WHOLE * sizes[1:]) + 1
+    kept = capture[np.flatnonzero(voxels.to_points(keep))]
+    return Crop(kept, size, coarse, int(keep.sum()), tuple(cut.tolist()))
+
+
+def _some_things(rng: Generator, sizes: np.ndarray, voxels: float) -> np.ndarray:
+    """At least one, within about so many voxels. A small thing is a cheap lesson, so is favoured."""
+    present = np.flatnonzero(sizes[1:]) + 1
+    order = present[np.argsort(rng.exponential(size=len(present)) * (sizes[present] + 500) ** 0.3)]
+    return order[: max(1, np.searchsorted(np.cumsum(sizes[order]) - sizes[order] / 2, voxels))]

@@ -5,7 +5,8 @@ This stands in for the self-supervised pretraining behind Utonia.
 
 from __future__ import annotations
 
-from functools import partial
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -31,24 +32,25 @@ _REUSE_AFTER = 60  # steps; a multiple of most worker counts, so the same worker
 
 
 def task(backbone: Backbone, recipe: Recipe, stock: Stock) -> Task:
+    draw = lru_cache(_REUSE_AFTER * recipe.stage0.reuse**2)(partial(_draw, recipe, stock))
     return Task(
         dict(backbone.named_parameters("backbone")),
-        partial(_sample, recipe, stock),
+        partial(_sample, recipe, draw),
         partial(_losses, backbone),
         samples_in_workers=True,
     )
 
 
-def _sample(recipe: Recipe, stock: Stock, step: int) -> dict[str, Any]:
+def _sample(recipe: Recipe, draw: Callable[[int], list[Crop]], step: int) -> dict[str, Any]:
     """A step has one share for each time that a crop is used. Only one of them is drawn afresh."""
     (block, place), reuse = divmod(step, _REUSE_AFTER), recipe.stage0.reuse
     rng = np.random.default_rng([recipe.seed, step])
     indices = [(block + share) * _REUSE_AFTER + place for share in range(reuse)]
-    crops = [crop for index in indices for crop in _draw(recipe, stock, index)]
+    crops = [crop for index in indices for crop in draw(index)]
     return batch_clouds([_label(rng, crop, recipe.model) for crop in crops], recipe.model.encoder)
 
 
-def _fresh(recipe: Recipe, stock: Stock, index: int) -> list[Crop]:
+def _draw(recipe: Recipe, stock: Stock, index: int) -> list[Crop]:
     rng = scene_rng("stage0", index, recipe.seed)
     stage, crops = recipe.stage0, []
     while True:
@@ -58,17 +60,6 @@ def _fresh(recipe: Recipe, stock: Stock, index: int) -> list[Crop]:
                 return crops
 
 
-_DRAWN: dict[tuple[Recipe, Stock, int], list[Crop]] = {}
-
-
-def _draw(recipe: Recipe, stock: Stock, index: int) -> list[Crop]:
-    for old in [key for key in _DRAWN if abs(key[2] - index) > _REUSE_AFTER * recipe.stage0.reuse]:
-        del _DRAWN[old]
-    if (key := (recipe, stock, index)) not in _DRAWN:
-        _DRAWN[key] = _fresh(recipe, stock, index)
-    return _DRAWN[key]
-
-
 def _label(
     rng: np.random.Generator, crop: Crop, config: ModelConfig
 ) -> tuple[list[Level], dict[str, np.ndarray]]:
@@ -76,6 +67,7 @@ def _label(
     voxels = voxelize(capture.xyz, crop.size)
     scene = encoder_input(voxels, capture.rgb, capture.viewpoint, config, crop.coarse)
     labels, piece = grid_labels(capture.labels, crop.coarse), voxels.any_point(capture.piece)
+    whole = ~np.isin(labels.instance, crop.cut)[piece]
     to_centres, weights = [], []
     for column in (labels.instance, labels.part_instance, labels.detail_instance):
         group = column[piece]
@@ -89,7 +81,7 @@ def _label(
         radius = group_mean(np.abs(offsets), group, len(count)).sum(axis=1)
         near = np.clip(0.05 / (radius + 1e-3), 0.3, 1.5) * (np.arange(len(count)) > 0)
         weight[0] = 0.6
-        weights += [weight[group], (weight * near)[group]]
+        weights += [weight[group] * np.maximum(whole, 0.15), (weight * near)[group] * whole]
     interest = np.full(len(voxels), UNKNOWN if not crop.coarse else 0, np.int16)
     if crop.coarse:
         interest[voxels.of_point[is_of_interest(capture.labels)[capture.piece]]] = 1

@@ -62,16 +62,16 @@ class SceneGraph:
 
     @cached_property
     def leads(self) -> np.ndarray:
-        return self.objects.leads()
+        return self.objects.leads
 
     @cached_property
     def gaps(self) -> np.ndarray:
-        return self.objects.gaps()
+        return self.objects.gaps
 
     @cached_property
     def relations(self) -> np.ndarray:
         """As `Extents.relations`, but what stands on what is known, not measured."""
-        relations = self.objects.relations()
+        relations = self.objects.relations
         relations[:2] = -9
         for fact in self.facts:
             relations[0, fact.instance, fact.supports] = relations[

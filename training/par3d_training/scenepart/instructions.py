@@ -7,12 +7,29 @@ from contextlib import suppress
 from dataclasses import replace
 
 from par3d_training.scenepart import commands, questions
+from par3d_training.scenepart.garbling import Garbler
 from par3d_training.scenepart.instruction import Instruction
 from par3d_training.scenepart.references import Describer, UnclearError
 
+_PLAIN_KEPT = 0.3
+
+
+def _garbled_show(describer: Describer) -> Instruction:
+    """Mostly of what is hardest to read: a part of a thing that is told apart from others."""
+    plain = describer.speaker
+    garbled = Describer(describer.rng, describer.graph, Garbler(plain.rng, plain.rare_words))
+    while True:
+        with suppress(UnclearError):
+            instruction = commands.show(garbled)
+            slots = (instruction.meaning or {}).keys()
+            if slots & {"orders", "relations", "part_orders"} or plain.chance(_PLAIN_KEPT):
+                return instruction
+
+
 _MIX: dict[Callable[[Describer], Instruction], float] = {
-    commands.grasp: 27,
-    commands.show: 26,
+    commands.grasp: 24,
+    commands.show: 10,
+    _garbled_show: 20,
     commands.not_a_request: 10,
     commands.by_function: 4,
     commands.part_alone: 3.5,

@@ -139,7 +139,7 @@ def on_front(
 
 
 def _first(describer: Describer, parts: list[PartFact], order: str) -> list[PartFact]:
-    leads = Extents(describer.graph.parts.rows[[part.number for part in parts]]).leads()
+    leads = Extents(describer.graph.parts.rows[[part.number for part in parts]]).leads
     return [parts[row] for row in first_in(order, leads, ties=True)]
 
 

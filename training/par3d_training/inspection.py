@@ -1,0 +1,67 @@
+"""Teach the inspector each specimen's class and parts. It needs no other trained weights."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from par3d_model.network.devices import fast_precision
+from par3d_model.network.inspector import Inspector
+from par3d_training.scenepart.captures import UNKNOWN
+
+_LABELLED_VOXELS = 64
+
+
+def _sample(specimens: dict[str, Tensor], seed: int, batch: int, step: int) -> dict[str, Tensor]:
+    """Each specimen is mirrored, stretched, turned a little and repainted."""
+    rng = np.random.default_rng([seed, step])
+    chosen = torch.from_numpy(rng.integers(len(specimens["category"]), size=batch))
+    rows = {name: each[chosen] for name, each in specimens.items()}
+    some = torch.from_numpy(rng.permutation(rows["voxels"].shape[1])[:_LABELLED_VOXELS])
+    rows |= {name: rows[name][:, some] for name in ("voxels", "parts", "to_centres")}
+
+    stretch = np.exp(rng.normal(0, 0.04, (batch, 3)) + rng.normal(0, 0.04, (batch, 1)))
+    mirror = np.column_stack([rng.choice([-1, 1], (batch, 2)), np.ones(batch)])
+    spin = rng.normal(0, 0.012, (batch, 3, 3))
+    turn = (np.eye(3) + spin - spin.transpose(0, 2, 1)) * mirror[:, None]
+    paint = np.eye(3)[np.argsort(np.arange(3) + rng.normal(0, 1, (batch, 3)))]
+    paint *= rng.uniform(0.7, 1.2, (batch, 1, 1)) * (rng.random((batch, 1, 1)) > 0.04)
+    change = np.zeros((batch, 9, 9), np.float32)
+    change[:, :3, :3], change[:, 3:6, 3:6], change[:, 6:, 6:] = turn * stretch[:, None], turn, paint
+    matrices = torch.from_numpy(change)
+
+    def changed(values: Tensor) -> Tensor:
+        width = values.shape[-1]
+        return (values.float().flatten(1, -2) @ matrices[:, :width, :width]).view(values.shape)
+
+    rows |= {name: changed(rows[name]) for name in ("patches", "voxels", "to_centres")}
+    traits = rows["traits"]
+    traits[:, :3] *= torch.from_numpy(stretch)
+    traits[:, 3:9] = (traits[:, None, 3:9] @ matrices[:, 3:, 3:])[:, 0]
+    return rows
+
+
+def _losses(inspector: Inspector, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+    device = inspector.class_head.weight.device
+    batch = {name: each.to(device, non_blocking=True) for name, each in batch.items()}
+    traits, parts = batch["traits"], batch["parts"].long()
+    with fast_precision(device):
+        classes, states = inspector(batch["patches"], traits)
+        logits, to_centres = inspector.label(batch["voxels"], states, traits)
+    reach = traits[:, None, None, :3].norm(dim=3)
+    misses = (to_centres - batch["to_centres"]).square().sum(3).add(1e-8).sqrt() / reach
+    losses = {
+        "objects": functional.cross_entropy(classes, batch["category"], label_smoothing=0.02),
+        "parts": functional.cross_entropy(
+            logits.flatten(0, 2), parts.flatten(), ignore_index=UNKNOWN
+        ),
+        "centres": (misses * (parts > 0)).mean(),
+    }
+    total = losses["objects"] + 3 * losses["parts"] + 8 * losses["centres"]
+    return {
+        "loss": total,
+        **losses,
+        "accuracy": (classes.argmax(1) == batch["category"]).float().mean(),
+    }

@@ -117,6 +117,9 @@ class LanguageConfig(Settings):
     lora_dropout: float = Field(default=0.0, ge=0, lt=1)
     scene_tokens: PositiveInt = 48
     """At most this many detected objects, or with `draws_masks` queries, are shown to the LLM."""
+    reader_width: PositiveInt | None = None
+    """With `part_instances`, of a small network that reads what is meant off the LLM's state at
+    every token of the command, and adds that to what [OBJ] and [PART] say."""
     max_reply_tokens: PositiveInt = 24
     cue: str = ""
     """Text that follows the command, in place of the end token."""
@@ -143,6 +146,8 @@ class ModelConfig(Settings):
     mask over superpoints. Otherwise it reads detected objects, and [OBJ] points at them."""
     hierarchical: bool = True
     """Otherwise [OBJ] draws objects and parts alike, as 3D-LLaVA's [SEG] does."""
+    weighs_rivals: bool = False
+    """With `part_instances`, judge how well an object fits a command beside the best fit."""
     voxels: VoxelConfig = VoxelConfig()
     decoder: DecoderConfig = DecoderConfig()
     inspector: InspectorConfig | None = None

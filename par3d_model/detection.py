@@ -51,19 +51,16 @@ def detect(network: Vision, encoding: Encoding, limit: int) -> Detections:
     queries = decoder(elements)
     members = _distinct_masks(decoder, queries, elements)
     members = members[(members * elements.volumes).sum(1) >= _MIN_VOXELS]
-    # An object is classified by all of its superpoints together.
-    shares = elements.pool(members.T.float()).T * elements.superpoint_volumes()
-    shares = functional.normalize(shares, p=1, dim=1)
-    classes = shares @ queries.classes.softmax(1)
+    shares, classes, look = _classify(network, encoding, queries, members)
+    if look and len(np.unique(wholes := look.wholes(classes))) < len(members):
+        members = torch.stack([members[wholes == each].any(0) for each in np.unique(wholes)])
+        shares, classes, look = _classify(network, encoding, queries, members)
+    is_named = (classes[:, 2:].sum(1) > _MIN_NAMED) & (classes[:, 0] < _MOST_BACKGROUND)
+    kept = torch.nonzero(is_named)[:limit, 0]
     part_beliefs = elements.beliefs[:, objects:-colours].unflatten(1, (-1, parts))
     part_centres = elements.part_centres
-    if network.inspector is not None and len(members):
-        look = SecondLook.take(network.inspector, encoding, members)
-        classes = look.classes(classes)
-        kept = _named(classes)[:limit]
+    if look:
         part_beliefs, part_centres = look.parts(kept, part_beliefs, part_centres)
-    else:
-        kept = _named(classes)[:limit]
     members, shares = members[kept], shares[kept]
 
     words = classes.new_zeros(len(kept), parts + colours)
@@ -83,9 +80,18 @@ def detect(network: Vision, encoding: Encoding, limit: int) -> Detections:
     )
 
 
-def _named(classes: Tensor) -> Tensor:
-    is_named = (classes[:, 2:].sum(1) > _MIN_NAMED) & (classes[:, 0] < _MOST_BACKGROUND)
-    return torch.nonzero(is_named)[:, 0]
+def _classify(
+    network: Vision, encoding: Encoding, queries: Queries, members: Tensor
+) -> tuple[Tensor, Tensor, SecondLook | None]:
+    """For (K, E) masks: each superpoint's share of each, and their classes by all of those."""
+    elements = encoding.elements
+    shares = elements.pool(members.T.float()).T * elements.superpoint_volumes()
+    shares = functional.normalize(shares, p=1, dim=1)
+    classes = shares @ queries.classes.softmax(1)
+    if network.inspector is None or not len(members):
+        return shares, classes, None
+    look = SecondLook.take(network.inspector, encoding, members)
+    return shares, look.classes(classes), look
 
 
 def _distinct_masks(decoder: QueryDecoder, queries: Queries, elements: Elements) -> Tensor:

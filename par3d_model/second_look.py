@@ -13,9 +13,11 @@ from par3d_model.geometry.specimens import Specimens, take_specimens
 from par3d_model.network.inspector import Inspector
 
 # The powers of the voxels' belief and of the inspector's, on the fine grid and on the coarse one.
-_CLASS_POWERS = (0.5, 0.8), (0.4, 1.0)
-_PART_POWERS = (0.7, 0.5), (0.5, 0.7)
-_VOTE_SHARES = 0.3, 0.6  # the inspector's
+_CLASS_POWERS = (0.7, 0.8), (0.6, 0.9)
+_PART_POWERS = (0.6, 0.6), (0.4, 0.8)
+_VOTE_SHARES = 0.4, 0.7  # the inspector's
+_PLAN_MARGIN, _MOST_GAP = 0.03, 0.3  # metres
+_SMALL_PIECE = 0.4
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,21 @@ class SecondLook:
     def classes(self, beliefs: Tensor) -> Tensor:
         """(K, objects) probabilities, given the voxels' own."""
         return _fused(beliefs, self.logits, _CLASS_POWERS[self._grid])
+
+    def wholes(self, classes: Tensor) -> np.ndarray:
+        """(K,) the detection that each is a piece of, or itself.
+
+        A lamp's shade and its foot are seen apart. No furniture stands in the plan of its own
+        kind, but small things do: books are stacked.
+        """
+        boxes, kind = self.specimens, classes.argmax(1).cpu().numpy()
+        offsets = np.abs((boxes.centres - boxes.centres[:, None]) @ boxes.axes.swapaxes(1, 2))
+        halves, sizes = boxes.traits[:, :3], np.array([len(each) for each in self.members])
+        in_plan = (offsets[..., :2] < halves[:, None, :2] + _PLAN_MARGIN).all(axis=2)
+        gaps = offsets[..., 2] - halves[:, 2] - halves[:, None, 2]
+        is_near = (gaps < _MOST_GAP) | (sizes < _SMALL_PIECE * sizes[:, None])
+        joins = in_plan & is_near & (kind == kind[:, None]) & (kind > 1) & (self._grid > 0)
+        return ((joins | np.eye(len(kind), dtype=bool)) * sizes[:, None]).argmax(axis=0)
 
     def parts(self, chosen: Tensor, beliefs: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
         """The elements' (E, 2, parts) beliefs and (E, 2, 3) centre votes, revised on the chosen."""

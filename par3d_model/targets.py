@@ -31,7 +31,7 @@ def find_targets(network: Par3d, scene: Scene, generated: Generated) -> list[Tar
     if network.config.draws_masks:
         drawn = drawn_target(network, scene, generated)
         return [make_target(scene.cloud, *drawn)] if drawn else []
-    chances, find_part = _point(network, scene, generated.states)
+    chances, find_part = _point(network, scene, generated)
     targets = []
     for instance in np.argsort(-chances, kind="stable")[: (chances > 0.5).sum()].tolist():
         points = np.flatnonzero(scene.inventory.owner == instance)
@@ -60,16 +60,16 @@ def _name(network: Par3d, scene: Scene, instance: int) -> str:
 
 
 def _point(
-    network: Par3d, scene: Scene, states: dict[str, Tensor]
+    network: Par3d, scene: Scene, generated: Generated
 ) -> tuple[np.ndarray, PartFinder | None]:
     """Each object's chance of being meant, and a way to find the part, if one is named."""
+    states = generated.states
     if network.reasoning is None:
         chances = network.object_logits(states[OBJ][None], scene.instances)[0].sigmoid()
         find_part = partial(_drawn_part, network, scene, states[PART]) if PART in states else None
         return chances.cpu().numpy(), find_part
-    pointing = network.point(
-        torch.stack([states[OBJ], states.get(PART, states[OBJ])]), scene.instances
-    )
+    both = torch.stack([states[OBJ], states.get(PART, states[OBJ])])
+    pointing = network.point(both, network.mentions([generated.command]), scene.instances)
     parts = pointing.parts[1].cpu().numpy()
     find_part = partial(_detected_part, scene, parts) if PART in states else None
     return pointing.objects[0].cpu().numpy(), find_part

@@ -26,13 +26,19 @@ def without_gradients():
         yield
 
 
-def plainly(language, scene_tokens, command, inform, limit=MAX_REPLY_TOKENS):
+def unchanged(_):
+    return lambda states, *_: states
+
+
+def plainly(language, scene_tokens, command, informer, limit=MAX_REPLY_TOKENS):
     """The tokens, the least chance, and the state at each token."""
     start = torch.cat([language.embed([language.start_id]), scene_tokens])
     ids, tokens, chances, states = language.command_ids(command), [], [], []
     while language.end_id not in tokens and len(tokens) <= limit:
         prompt = torch.cat([start, language.embed(ids + tokens)])
-        states.append(language.states(prompt[None])[0, -1])
+        read = language.states(prompt[None])[0]
+        states.append(read[-1])
+        inform = informer([read[len(start) : len(start) + len(ids)]])
         where = torch.tensor([[0], [len(tokens)]], device=start.device)
         chance, token = language.logits(inform(states[-1][None], *where))[0].softmax(0).max(0)
         tokens.append(int(token))
@@ -123,10 +129,10 @@ def test_right_and_wrong_drafts_serve_other_llms(perceiver, family, device, capl
     scene_tokens, limit = torch.randn(5, 32, device=device), 9
     decoder, prefix = GreedyDecoder(language), language.read_scene(scene_tokens)
     for command in COMMANDS[:2]:
-        wanted = plainly(language, scene_tokens, command, lambda states, *_: states, limit)
+        wanted = plainly(language, scene_tokens, command, unchanged, limit)
         right = tuple(wanted[0])
         decoder.forms = [(*right[:2], *range(7, 14)), (5, *right[1:4]), (*right, 3, 3, 3)]
-        (generated,) = decoder.generate(prefix, [command], lambda states, *_: states, limit)
+        (generated,) = decoder.generate(prefix, [command], unchanged, limit)
         assert_same(language, generated, wanted)
     assert "CUDA graph" not in caplog.text
 

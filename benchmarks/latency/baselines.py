@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from par3d_model import Cloud, Gripper, Perceiver, Result
 from par3d_model.model_folder import load_network
-from par3d_model.network.decoding import MAX_REPLY_TOKENS, Generated, Inform, to_generated
+from par3d_model.network.decoding import MAX_REPLY_TOKENS, Generated, Informer, to_generated
 from par3d_model.network.language import LanguageModel
 from par3d_model.window import import_open3d
 
@@ -38,13 +38,16 @@ def preprocess(points: Any, size: float) -> Any:
 class _Head(nn.Module):
     """The model's own read-out, which keeps each state and the chance of its best token."""
 
-    def __init__(self, language: LanguageModel, inform: Inform) -> None:
+    def __init__(self, language: LanguageModel, informer: Informer, command_tokens: int) -> None:
         super().__init__()
-        self.logits, self.inform = language.logits, inform
+        self.logits, self.informer, self.command_tokens = language.logits, informer, command_tokens
         self.states: list[Tensor] = []
         self.chances: list[Tensor] = []
 
     def forward(self, states: Tensor) -> Tensor:
+        if not self.states:
+            self.command = states[0, -self.command_tokens :].float()
+            self.inform = self.informer([self.command])
         last = states[:, -1]
         where = torch.tensor([[0], [len(self.states)]], device=states.device)
         logits = self.logits(self.inform(last.float(), *where).to(last))
@@ -65,21 +68,25 @@ class Generating:
         self._llm.config.vocab_size = len(table)
 
     @torch.inference_mode()
-    def reply(self, scene_tokens: Tensor, command: str, inform: Inform) -> Generated:
-        language, head = self._language, _Head(self._language, inform)
+    def reply(self, scene_tokens: Tensor, command: str, informer: Informer) -> Generated:
+        language = self._language
         words = language.embed([language.start_id, *language.command_ids(command)])
+        head = _Head(language, informer, len(words) - 1)
         prompt = torch.cat([words[:1], scene_tokens.to(words), words[1:]])[None]
         self._llm.set_output_embeddings(head)
         tokens = self._llm.generate(
             inputs_embeds=prompt,
             attention_mask=torch.ones(prompt.shape[:2], dtype=torch.long, device=prompt.device),
             do_sample=False,
+            logits_to_keep=0,  # the head is shown every state, but reads out only the last
             max_new_tokens=MAX_REPLY_TOKENS + 1,
             eos_token_id=language.end_id,
             pad_token_id=language.end_id,
         )
         chances = torch.stack(head.chances).tolist()
-        return to_generated(language, tokens[0].tolist(), chances, head.states, MAX_REPLY_TOKENS)
+        return to_generated(
+            language, head.command, tokens[0].tolist(), chances, head.states, MAX_REPLY_TOKENS
+        )
 
 
 class Pipeline:

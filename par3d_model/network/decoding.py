@@ -23,7 +23,9 @@ _DRAFTED = 12  # tokens in a pass, shared among its commands; on a CPU, more cos
 Tokens = tuple[int, ...]
 Inform = Callable[[Tensor, Tensor, Tensor], Tensor]
 """Changes (R, width) states before they are read out, given each one's command and its place in
-the reply. Place 0 ends the command; the first call has that of every command, in order."""
+the reply. Place 0 ends the command."""
+Informer = Callable[[list[Tensor]], Inform]
+"""Is given the (tokens, width) states of each command, once."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Generated:
     text: str
     states: dict[str, Tensor]
     """The hidden state at each grounding token in the text."""
+    command: Tensor
+    """(tokens, width) those of the command."""
     confidence: float
     """The probability of the least sure token."""
 
@@ -86,7 +90,7 @@ class GreedyDecoder:
 
     @torch.inference_mode()
     def generate(
-        self, prefix: Prefix, commands: list[str], inform: Inform, limit: int = MAX_REPLY_TOKENS
+        self, prefix: Prefix, commands: list[str], informer: Informer, limit: int = MAX_REPLY_TOKENS
     ) -> list[Generated]:
         """Replies of at most `limit` tokens. The prefix is only read, so commands can share it."""
         language, start = self._language, prefix[0][0].shape[2]
@@ -95,21 +99,27 @@ class GreedyDecoder:
         slots = start + max(len(each.unread) for each in replies) + limit
         slots += drafted * max(map(len, self.forms), default=0)
         with self._caches.open(prefix, len(commands), slots) as cache:
+            inform, read = None, []
             while going := {
                 command: reply
                 for command, reply in enumerate(replies)
                 if language.end_id not in reply.tokens[-1:] and len(reply.tokens) <= limit
             }:
-                self._advance(cache, going, drafted, inform)
+                first, states = cache.filled, self._read(cache, going, drafted)
+                if inform is None:
+                    read = [
+                        states[row, : len(each.unread)].float().clone()
+                        for row, each in going.items()
+                    ]
+                    inform = informer(read)
+                self._accept(going, states, first, inform)
         return [
-            to_generated(language, each.tokens, each.chances, each.states, limit)
-            for each in replies
+            to_generated(language, command, each.tokens, each.chances, each.states, limit)
+            for command, each in zip(read, replies, strict=True)
         ]
 
-    def _advance(
-        self, cache: SlotCache, going: dict[int, _Progress], drafted: int, inform: Inform
-    ) -> None:
-        """One pass, which adds at least a token to each reply."""
+    def _read(self, cache: SlotCache, going: dict[int, _Progress], drafted: int) -> Tensor:
+        """One pass, over what each reply has not read and its drafts."""
         inputs = {command: reply.draft(self.forms, drafted) for command, reply in going.items()}
         first, width = cache.filled, max(map(len, inputs.values()))
         ids = np.zeros((cache.batch, width), np.int64)
@@ -121,12 +131,17 @@ class GreedyDecoder:
             own[:unread, :unread] = np.tri(unread)
             for path, row in reply.rows.items():
                 own[row, reply.rows_behind(path)] = True
+        return cache.read(ids, visible)
+
+    def _accept(
+        self, going: dict[int, _Progress], states: Tensor, first: int, inform: Inform
+    ) -> None:
+        """Add at least a token to each reply, from a pass that began at the cache's slot `first`."""
         ends = [
             (command, row, len(reply.tokens) + len(path))
             for command, reply in going.items()
             for path, row in reply.rows.items()
         ]
-        states = cache.read(ids, visible)
         commands, rows, places = torch.tensor(ends, device=states.device).T
         outcomes = iter(self._read_out(states[commands, rows], commands, places, inform))
         for reply in going.values():
@@ -143,12 +158,13 @@ class GreedyDecoder:
 
 def to_generated(
     language: LanguageModel,
+    command: Tensor,
     tokens: list[int],
     chances: list[float],
     states: list[Tensor],
     limit: int,
 ) -> Generated:
-    """From each token, its probability, and the state that gave it."""
+    """From the command's states, and each token, its probability and the state that gave it."""
     ids = [*tokens[:limit], language.end_id]
     length, text, pending, grounded = ids.index(language.end_id), "", [], {}
     for place, token in enumerate(ids[:length]):
@@ -158,4 +174,6 @@ def to_generated(
             name = GROUNDING_TOKENS[token - language.first_grounding_id]
             text, pending = text + language.text_of(pending) + name, []
             grounded[name] = states[place + 1]
-    return Generated(text + language.text_of(pending), grounded, min(chances[: length + 1]))
+    return Generated(
+        text + language.text_of(pending), grounded, command, min(chances[: length + 1])
+    )

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from par3d_model.config import ModelConfig
-from par3d_model.network.decoding import Generated, GreedyDecoder, Inform
+from par3d_model.network.decoding import Generated, GreedyDecoder, Inform, Informer
 from par3d_model.network.drawing import Drawing, QueryProjector
 from par3d_model.network.grounding import Grounding, describe, described_width
 from par3d_model.network.instances import Instances
@@ -53,7 +53,7 @@ class Par3d(Vision):
             table = torch.stack([each.float().mean(0) for each in embedded])
         self.projector = Projector(described_width(width, len(words)), table - table.mean(0))
         llm_width = self.language.width
-        self.reasoning = Reasoning(llm_width, vocabulary) if config.part_instances else None
+        self.reasoning = Reasoning(llm_width, config) if config.part_instances else None
         summary = None if self.reasoning is None else self.reasoning.summary_width
         self.grounding = Grounding(
             llm_width, width, len(words), self.backbone.width + self.beliefs, summary
@@ -79,30 +79,40 @@ class Par3d(Vision):
         limit = self.config.language.max_reply_tokens
         return self.greedy.generate(prefix, commands, self.informer(instances), limit)
 
-    def informer(self, instances: Instances) -> Inform:
+    def informer(self, instances: Instances) -> Informer:
         """Tells the states of one batch of replies what fits their commands."""
-        summaries: list[Tensor] = []
 
-        def inform(states: Tensor, commands: Tensor, places: Tensor) -> Tensor:
-            is_first = places == 0
-            if not summaries:
-                summaries.append(self.summary(states[is_first], instances))
-            informed = self.grounding.informed(states, summaries[0][commands])
-            return informed.where(is_first[:, None] | (self.reasoning is not None), states)
+        def hear(read: list[Tensor]) -> Inform:
+            summaries = self.summary(read, instances)
 
-        return inform
+            def inform(states: Tensor, commands: Tensor, places: Tensor) -> Tensor:
+                informed = self.grounding.informed(states, summaries[commands])
+                return informed.where((places == 0)[:, None] | (self.reasoning is not None), states)
 
-    def summary(self, states: Tensor, instances: Instances) -> Tensor:
-        """What fits the commands that end in these states."""
+            return inform
+
+        return hear
+
+    def summary(self, commands: list[Tensor], instances: Instances) -> Tensor:
+        """What fits each command, from the states at its tokens."""
+        ends = torch.stack([each[-1] for each in commands])
         if isinstance(self.grounding, Drawing):
-            return states[:, :0]
+            return ends[:, :0]
         if self.reasoning is None:
-            return self.grounding.summary(self.object_logits(states, instances), instances)
-        return self.reasoning.summary(self.point(states, instances), instances)
+            return self.grounding.summary(self.object_logits(ends, instances), instances)
+        pointing = self.point(ends, self.mentions(commands), instances)
+        return self.reasoning.summary(pointing, instances)
 
-    def point(self, states: Tensor, instances: Instances) -> Pointing:
+    def mentions(self, commands: list[Tensor]) -> Tensor:
         assert self.reasoning is not None
-        return self.reasoning(states, instances, self.object_logits(states, instances))
+        lengths = torch.tensor([len(each) for each in commands], device=self.device)
+        return self.reasoning.mentions(
+            torch.cat(commands), torch.repeat_interleave(lengths), len(commands)
+        )
+
+    def point(self, states: Tensor, mentions: Tensor, instances: Instances) -> Pointing:
+        assert self.reasoning is not None
+        return self.reasoning(states, mentions, instances, self.object_logits(states, instances))
 
     def object_logits(self, states: Tensor, instances: Instances) -> Tensor:
         assert isinstance(self.grounding, Grounding)

@@ -13,10 +13,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from par3d_model.config import Vocabulary
+from par3d_model.config import ModelConfig, Vocabulary
 from par3d_model.geometry.relations import ORDERS, RELATIONS
 from par3d_model.network.instances import PART_QUALITY_CHANNELS, Instances
 from par3d_model.network.mlp import mlp
+from par3d_model.network.reader import Reader
 
 NO_COLOUR = "no colour"
 PART_ORDERS = ("left", "top", "right", "bottom")
@@ -58,21 +59,34 @@ class Pointing:
 
 
 class Reasoning(nn.Module):
-    def __init__(self, llm_width: int, vocabulary: Vocabulary) -> None:
+    def __init__(self, llm_width: int, config: ModelConfig) -> None:
         super().__init__()
+        vocabulary, reader_width = config.vocabulary, config.language.reader_width
         self.sizes = {name: len(words) for name, words in slots(vocabulary).items()}
         self.word_sizes = objects, parts, colours = vocabulary.sizes
         self.handle = objects + vocabulary.parts.index("handle")
         self.hidden = nn.Sequential(nn.LayerNorm(llm_width), nn.Linear(llm_width, 384), nn.GELU())
         self.head = nn.Linear(384, sum(self.sizes.values()))
         self.head.bias.data.fill_(-1.5)
+        words = self.head.out_features
+        self.reader = Reader(llm_width, reader_width, words) if reader_width else None
         self.part_validity = mlp(PART_QUALITY_CHANNELS + parts + 1, 32, 1)
         self.calibration = nn.Parameter(torch.zeros(4, 2))
+        self.rivalry = nn.Parameter(torch.tensor([0.2, 0.3])) if config.weighs_rivals else None
         self.summary_width = 3 * (_SUREST + _COUNTED) + 2 * objects + parts + 2 * colours + 3
 
-    def forward(self, states: Tensor, instances: Instances, prior: Tensor) -> Pointing:
-        """`prior` is (Q, K) logits that an object could be meant at all."""
-        description = 2 * self.head(self.hidden(states))
+    def mentions(self, states: Tensor, commands: Tensor, count: int) -> Tensor:
+        """As `Reader` gives them; zero without one."""
+        if self.reader is None:
+            return states.new_zeros(count, self.head.out_features)
+        return self.reader(states, commands, count)
+
+    def forward(
+        self, states: Tensor, mentions: Tensor, instances: Instances, prior: Tensor
+    ) -> Pointing:
+        """`mentions` are of each state's command. `prior` is (Q, K) logits that an object could be
+        meant at all."""
+        description = 2 * (self.head(self.hidden(states)) + mentions)
         gates = dict(
             zip(self.sizes, description.sigmoid().split([*self.sizes.values()], -1), strict=True)
         )
@@ -83,7 +97,7 @@ class Reasoning(nn.Module):
             * self._fit(1, gates[f"{role}colours"], colours)
             for role in ("", "anchor_")
         )
-        kin = kin * (prior + 4).sigmoid()
+        kin = self._among_rivals(kin * (prior + 4).sigmoid())
         anchors = anchors.detach()
         leads, relations, gaps = instances.pairs.split([len(ORDERS) // 2, len(RELATIONS), 1], -3)
         anchored = _any(anchors, torch.ones_like(gaps))
@@ -119,6 +133,15 @@ class Reasoning(nn.Module):
         return Pointing(
             description, objects, chosen, self._fit(2, gates["anchor_parts"], parts.names) * valid
         )
+
+    def _among_rivals(self, chances: Tensor) -> Tensor:
+        """People mostly ask for what is there, so the best fit gains and the others lose."""
+        if self.rivalry is None:
+            return chances
+        best = functional.pad(chances.detach(), (0, 1)).amax(-1, keepdim=True)
+        gain, loss = 4 * self.rivalry
+        behind = ((chances + _TINY) / (best + _TINY)).log()
+        return (chances.logit(_TINY) + gain + loss.abs() * behind).sigmoid()
 
     def _fit(self, kind: int, wanted: Tensor, chances: Tensor) -> Tensor:
         """The calibrated chance that each thing is one of the wanted words."""

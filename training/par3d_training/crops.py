@@ -146,7 +146,7 @@ def _crop(rng: Generator, capture: Capture, coarse: bool, config: VoxelConfig, m
 
 
 def _some_things(rng: Generator, sizes: np.ndarray, voxels: float) -> np.ndarray:
-    """At least one, within about so many voxels. A small thing is a cheap lesson, so is favoured."""
+    """At least one, within about so many voxels. Small things are cheap lessons, and favoured."""
     present = np.flatnonzero(sizes[1:]) + 1
     order = present[np.argsort(rng.exponential(size=len(present)) * (sizes[present] + 500) ** 0.3)]
     return order[: max(1, np.searchsorted(np.cumsum(sizes[order]) - sizes[order] / 2, voxels))]

@@ -65,6 +65,7 @@ def _layouts(
         "grounding.attribute_query.1.2": (0, [objects, parts, None]),
         "grounding.verdict.0": (1, [None, objects, parts, colours, *summary]),
         "reasoning.head": (0, list(slots(vocabulary).values())),
+        "reasoning.reader.head": (0, list(slots(vocabulary).values())),
         "reasoning.part_validity.0": (1, [None, parts, 1]),
     }
 

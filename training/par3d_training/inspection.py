@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import math
+from functools import partial
+from pathlib import Path
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -9,9 +13,39 @@ from torch.nn import functional
 
 from par3d_model.network.devices import fast_precision
 from par3d_model.network.inspector import Inspector
+from par3d_model.network.vision import Vision
+from par3d_training.caches import Cache
+from par3d_training.checkpoints import fingerprint
+from par3d_training.recipe import Recipe
 from par3d_training.scenepart.captures import UNKNOWN
+from par3d_training.scenepart.scenes import scene_rng
+from par3d_training.scenepart.stock import Stock
+from par3d_training.specimens import draw_specimens
+from par3d_training.trainer import Task
 
 _LABELLED_VOXELS = 64
+_LAYOUTS_IN_A_FILE = 20
+
+
+def task(network: Vision, recipe: Recipe, stock: Stock, caches: Path, workers: int) -> Task:
+    assert network.inspector is not None
+    stage, voxels = recipe.inspector, recipe.model.voxels
+    source = f"specimens {recipe.seed} {stock.props is None} {voxels} {recipe.model.vocabulary}"
+
+    def draw(_: Vision, index: int) -> dict[str, Tensor]:
+        rng = scene_rng("inspector", index, recipe.seed)
+        return draw_specimens(rng, stock, voxels, _LAYOUTS_IN_A_FILE)
+
+    count = math.ceil(stage.layouts / _LAYOUTS_IN_A_FILE)
+    cache = Cache(caches / fingerprint([], source), count, network, draw).filled(workers)
+    files = [cache[index] for index in range(count)]
+    specimens = {name: torch.cat([file.pop(name) for file in files]) for name in list(files[0])}
+    return Task(
+        dict(network.inspector.named_parameters("inspector")),
+        partial(_sample, specimens, recipe.seed, stage.specimens_per_step),
+        partial(_losses, network.inspector),
+        samples_in_workers=network.device.type == "cuda",
+    )
 
 
 def _sample(specimens: dict[str, Tensor], seed: int, batch: int, step: int) -> dict[str, Tensor]:

@@ -71,6 +71,14 @@ class Stage0(Schedule):
     """Each crop serves this many times, turned, because drawing it costs more than learning it."""
 
 
+class Inspection(Schedule):
+    """The inspector, on things cut out of generated scenes."""
+
+    layouts: PositiveInt = 20_000
+    """Tabletops and rooms that are drawn once. Each takes about a quarter of a megabyte."""
+    specimens_per_step: PositiveInt = 64
+
+
 class Stage1(Schedule):
     """The query decoder, over the frozen encoder."""
 
@@ -124,6 +132,8 @@ class Recipe(Settings):
     """Whole scenes that stage 2 reads once and then reuses."""
     stage0: Stage0 = Stage0(steps=80_000, learning_rate=0.002)
     """A model that draws masks has no stage 0."""
+    inspector: Inspection = Inspection(steps=50_000, learning_rate=0.002)
+    """For a model that has one."""
     stage1: Stage1
     stage2: Stage2
 

@@ -17,7 +17,15 @@ from par3d_model.network.devices import fast_dtype
 from par3d_model.network.par3d import Par3d
 from par3d_model.network.vision import Vision
 from par3d_model.settings_files import read_settings
-from par3d_training import checkpoints, stage0, stage1, stage1_drawing, stage2, stage2_drawing
+from par3d_training import (
+    checkpoints,
+    inspection,
+    stage0,
+    stage1,
+    stage1_drawing,
+    stage2,
+    stage2_drawing,
+)
 from par3d_training.datasets.prepared import Prepared
 from par3d_training.growth import grown
 from par3d_training.pretrained import PretrainedEncoder, read_encoder
@@ -50,7 +58,11 @@ class Run:
         encoder = ("backbone.encoder",) if self.recipe.pretrained_encoder else ()
         if self.recipe.model.draws_masks:
             return {"stage1": encoder, "stage2": ("backbone", "decoder")}
-        return {"stage0": encoder, "stage1": ("backbone",), "stage2": ("backbone", "decoder")}
+        inspector: dict[str, tuple[str, ...]] = (
+            {"inspector": ()} if self.recipe.model.inspector else {}
+        )
+        vision = ("backbone", "decoder", *inspector)
+        return {"stage0": encoder, **inspector, "stage1": ("backbone",), "stage2": vision}
 
     @cached_property
     def encoder(self) -> PretrainedEncoder | None:
@@ -101,6 +113,8 @@ class Run:
         caches = self.folder / "scenes"
         if name == "stage0":
             return stage0.task(vision.backbone.train(), recipe, Stock(props, unlabelled=True))
+        if name == "inspector":
+            return inspection.task(vision, recipe, Stock(props, unlabelled=True), caches, workers)
         if name == "stage1":
             return stage1.task(vision, recipe, Stock(props, unlabelled=True), caches, workers)
         scenes = stage2.read_scenes(vision, recipe, Stock(props), caches, workers)

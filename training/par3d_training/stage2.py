@@ -16,7 +16,7 @@ from torch.nn import functional
 from par3d_model.network.devices import fast_precision
 from par3d_model.network.instances import Instances, Parts
 from par3d_model.network.par3d import Par3d
-from par3d_model.network.reasoning import slots
+from par3d_model.network.reasoning import Reasoning, slots
 from par3d_model.network.vision import Vision
 from par3d_training.batches import each_array, stack_padded
 from par3d_training.caches import Cache
@@ -56,7 +56,7 @@ def read_scenes(network: Vision, recipe: Recipe, stock: Stock, caches: Path, wor
             else match(network, capture)
         )
 
-    folder = caches / fingerprint([] if is_ideal else [network.backbone, network.decoder], source)
+    folder = caches / fingerprint([] if is_ideal else [network], source)
     return Cache(folder, recipe.scenes, network, read).filled(workers)
 
 
@@ -115,6 +115,17 @@ def _row(scene: Matched, packed: Packed) -> dict[str, Any]:
     }
 
 
+def _mentions(reasoning: Reasoning, states: Tensor, sequence: dict[str, Tensor]) -> Tensor:
+    """(sequences, instructions, words)."""
+    ends, instruction = sequence["places"][..., 0], sequence["owners"] - 1
+    rows, places = (torch.arange(size, device=ends.device) for size in instruction.shape)
+    is_command = (instruction >= 0) & (places <= ends.gather(1, instruction.clamp(min=0)))
+    commands = (instruction + rows[:, None] * ends.shape[1]).where(is_command, ends.numel())
+    return reasoning.mentions(states.flatten(0, 1), commands.flatten(), ends.numel()).unflatten(
+        0, ends.shape
+    )
+
+
 def _losses(network: Par3d, stage: Stage2, batch: dict[str, Any]) -> dict[str, Tensor]:
     assert network.reasoning is not None
     language, device = network.language, network.device
@@ -139,7 +150,9 @@ def _losses(network: Par3d, stage: Stage2, batch: dict[str, Any]) -> dict[str, T
     # Each instruction points three times: where its command ends, at [OBJ] and at [PART].
     places = sequence["places"].flatten(1)
     rows, used = torch.arange(len(places), device=device)[:, None], (places > 0)[..., None]
-    pointing = network.point(states[rows, places], instances)
+    with fast_precision(device):
+        mentions = _mentions(network.reasoning, states, sequence)
+    pointing = network.point(states[rows, places], mentions.repeat_interleave(3, 1), instances)
     meanings, objects, parts = (
         batch[name].repeat_interleave(3, 1).float() for name in ("meanings", "objects", "parts")
     )

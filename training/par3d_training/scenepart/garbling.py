@@ -31,7 +31,7 @@ class Garbler(Speaker):
         if phrases is wording.SHOW and self.chance(0.6):
             start = f"{self._filler(1, 1, 0.5)} {self._filler(0, 5)}"
             return f"{start} {{}} {self._filler(0, 3) if self.chance(0.5) else ''}"
-        if phrases is wording.PART_OF:
+        if phrases is wording.PART_OF and self.chance(0.7):
             link = self.rng.choice(("of", "on", "to", "in", "from", "with"))
             return f"the {{part}} {self._filler(1, 1, 0.8)} {link} {{thing}}"
         if any(phrases is each for each in words.ORDERS.values()):

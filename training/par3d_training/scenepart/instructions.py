@@ -9,34 +9,50 @@ from dataclasses import replace
 from par3d_training.scenepart import commands, questions
 from par3d_training.scenepart.garbling import Garbler
 from par3d_training.scenepart.instruction import Instruction
+from par3d_training.scenepart.part_references import parts_of, this_part
 from par3d_training.scenepart.references import Describer, UnclearError
 
-_PLAIN_KEPT = 0.3
+_TRIES = 8
 
 
-def _garbled_show(describer: Describer) -> Instruction:
-    """Mostly of what is hardest to read: a part of a thing that is told apart from others."""
+def _hard_show(describer: Describer) -> Instruction:
+    """What is hardest to read: a thing or a part that is told apart from others, in odd words."""
     plain = describer.speaker
     garbled = Describer(describer.rng, describer.graph, Garbler(plain.rng, plain.rare_words))
-    while True:
+    wanted = describer.rng.choice(("orders", "orders", "relations", "part_orders", "part_orders"))
+    draw = _show_repeated_part if wanted == "part_orders" else commands.show
+    for _ in range(_TRIES):
         with suppress(UnclearError):
-            instruction = commands.show(garbled)
-            slots = (instruction.meaning or {}).keys()
-            if slots & {"orders", "relations", "part_orders"} or plain.chance(_PLAIN_KEPT):
+            if wanted in ((instruction := draw(garbled)).meaning or {}):
                 return instruction
+    return commands.show(garbled)
+
+
+def _show_repeated_part(describer: Describer) -> Instruction:
+    repeated = [
+        (fact, part)
+        for fact in describer.facts
+        for part in fact.named(tuple(parts_of((fact.category,))))
+        if len(fact.named((part.name,))) > 1
+    ]
+    if not repeated:
+        raise UnclearError
+    fact, part = describer.rng.choice(repeated)
+    host = describer.known(fact)
+    return commands.showing(describer, host, this_part(describer, fact, host, part))
 
 
 _MIX: dict[Callable[[Describer], Instruction], float] = {
     commands.grasp: 24,
     commands.show: 10,
-    _garbled_show: 20,
+    _hard_show: 28,
     commands.not_a_request: 10,
-    commands.by_function: 4,
+    commands.by_function: 5,
     commands.part_alone: 3.5,
     commands.grasp_avoiding: 3,
     commands.several: 2.5,
     commands.open_it: 2.5,
-    commands.by_use: 2,
+    commands.by_use: 3,
     commands.unnamed: 2,
     questions.object_existence: 2,
     questions.object_count: 2,

@@ -14,7 +14,7 @@ from par3d_training.scenepart.placement import Layout
 from par3d_training.scenepart.sensors import time_of_flight
 from par3d_training.scenepart.stock import Stock
 
-Split = Literal["stage0", "train", "validation", "test", "stage1"]
+Split = Literal["stage0", "train", "validation", "test", "stage1", "inspector"]
 _SPLITS = get_args(Split)
 _MAP_SHARE = 0.1
 

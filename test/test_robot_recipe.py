@@ -15,6 +15,7 @@ def model(tmp_path_factory):
     folder, short = tmp_path_factory.mktemp("robot"), {"steps": 1, "batches": 1}
     stages = {
         "stage0": short | {"voxels_per_step": 1000, "reuse": 1},
+        "inspector": short | {"layouts": 1},
         "stage1": short | {"layouts": 1},
         "stage2": short | {"scenes_per_step": 1},
     }

@@ -17,14 +17,16 @@ from par3d_training.batches import batch_clouds, to_device
 from par3d_training.cli import main
 from par3d_training.recipe import BUNDLED_RECIPES, read_recipe
 from par3d_training.runs import Run
+from par3d_training.tuning import TUNED
 
 
 @pytest.fixture
 def recipe(tmp_path):
     values = yaml.safe_load((BUNDLED_RECIPES / "mini.yaml").read_text()) | {"scenes": 2}
-    for stage in ("stage0", "stage1", "stage2"):
+    for stage in ("stage0", "inspector", "stage1", "stage2"):
         values[stage] |= {"steps": 4, "warmup_steps": 0, "learning_rate": 1e-5, "save_seconds": 0}
     values["stage0"] |= {"voxels_per_step": 2000, "reuse": 2}
+    values["inspector"] |= {"layouts": 1}
     values["stage1"] |= {"layouts": 3}
     values["stage2"] |= {"scenes_per_step": 2, "tokens_per_scene": 192}
     (tmp_path / "tiny.yaml").write_text(yaml.safe_dump(values))
@@ -37,7 +39,7 @@ def test_every_stage_warm_starts_trains_and_exports(recipe, tmp_path, sample):
     assert main(["export", *common, "--out", str(tmp_path / "model")]) == 0
     before, after = read_weights(BUNDLED), read_weights(tmp_path / "model")
     changed = {name.split(".")[0] for name in before if not torch.equal(before[name], after[name])}
-    assert changed == {"backbone", "decoder", "projector", "language", "grounding", "reasoning"}
+    assert changed == {"backbone", "inspector", "decoder", *TUNED}
     curves = EventAccumulator(str(tmp_path / "run" / "stage1")).Reload()
     assert {"masks", "contrastive", "preservation"} <= set(curves.Tags()["scalars"])
     perceiver = Perceiver.load(tmp_path / "model")

@@ -58,7 +58,7 @@ def take_specimens(surface: Surface, members: list[np.ndarray]) -> Specimens:
             around[index] = _in_frame(some, axes[index], centres[index])
     patches = np.concatenate([_in_patches(_in_frame(own, axes, centres)), _in_patches(around)], 1)
     sights = (axes @ (surface.viewpoint - centres)[..., None])[..., 0]
-    logs = np.log([(len(each) * voxel**2, surface.scale) for each in members])
+    logs = np.log([(len(each) * surface.voxel_size**2, surface.scale) for each in members])
     traits = np.concatenate([halves, sights, own[..., 6:].mean(axis=1), logs], 1, dtype=np.float32)
     return Specimens(patches, traits, axes, centres)
 

@@ -56,7 +56,8 @@ def find_paths(around: Surroundings, gripper: Gripper, contacts: Contacts) -> Pa
     once, repeat = index[is_first], is_first.cumsum() - 1
 
     def shares(chosen: np.ndarray, widths: np.ndarray, probes: np.ndarray) -> np.ndarray:
-        return around.shadows.shares(*(each.take(chosen, axis=0) for each in poses), widths, probes)
+        rotations, origins = (each.take(chosen, axis=0) for each in poses)
+        return around.shadows.shares(rotations, origins, widths, probes)
 
     states = np.stack(
         [

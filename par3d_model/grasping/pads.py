@@ -6,10 +6,14 @@ compile to vector instructions.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
-from numpy import float32, int32
+from numpy import int32
 
 from par3d_model.grasping.lanes import kernel, larger
+
+float32: Any = np.float32  # to a type checker it is no float, though to Numba it is
 
 _MIN_BITE = 0.003
 _BIN = 0.002

@@ -136,7 +136,7 @@ class GreedyDecoder:
     def _accept(
         self, going: dict[int, _Progress], states: Tensor, first: int, inform: Inform
     ) -> None:
-        """Add at least a token to each reply, from a pass that began at the cache's slot `first`."""
+        """Add at least a token to each reply, from a pass that began at slot `first`."""
         ends = [
             (command, row, len(reply.tokens) + len(path))
             for command, reply in going.items()

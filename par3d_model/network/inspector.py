@@ -40,6 +40,8 @@ class _Block(nn.Module):
 class Inspector(nn.Module):
     """Tensors have a leading dimension of K specimens."""
 
+    roles: Tensor
+
     def __init__(self, config: InspectorConfig, vocabulary: Vocabulary) -> None:
         super().__init__()
         width, (objects, self.parts, _) = config.width, vocabulary.sizes

@@ -30,13 +30,13 @@ _LAYOUTS_IN_A_FILE = 20
 def task(network: Vision, recipe: Recipe, stock: Stock, caches: Path, workers: int) -> Task:
     assert network.inspector is not None
     stage, voxels = recipe.inspector, recipe.model.voxels
-    source = f"specimens {recipe.seed} {stock.props is None} {voxels} {recipe.model.vocabulary}"
+    each_file = min(stage.layouts, _LAYOUTS_IN_A_FILE)
+    source = f"{each_file} {recipe.seed} {stock.props is None} {voxels} {recipe.model.vocabulary}"
 
     def draw(_: Vision, index: int) -> dict[str, Tensor]:
-        rng = scene_rng("inspector", index, recipe.seed)
-        return draw_specimens(rng, stock, voxels, _LAYOUTS_IN_A_FILE)
+        return draw_specimens(scene_rng("inspector", index, recipe.seed), stock, voxels, each_file)
 
-    count = math.ceil(stage.layouts / _LAYOUTS_IN_A_FILE)
+    count = math.ceil(stage.layouts / each_file)
     cache = Cache(caches / fingerprint([], source), count, network, draw).filled(workers)
     files = [cache[index] for index in range(count)]
     specimens = {name: torch.cat([file.pop(name) for file in files]) for name in list(files[0])}

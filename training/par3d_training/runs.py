@@ -33,6 +33,7 @@ from par3d_training.recipe import Recipe
 from par3d_training.scenepart.catalogue import VOCABULARY
 from par3d_training.scenepart.stock import Stock
 from par3d_training.trainer import CHECKPOINT, Task, train
+from par3d_training.tuning import TUNED
 
 Network = TypeVar("Network", bound=Vision)
 
@@ -40,6 +41,15 @@ Network = TypeVar("Network", bound=Vision)
 def _stage_name(stage: int | str) -> str:
     """Of its folder, and of its schedule in a recipe."""
     return f"stage{stage}" if str(stage).isdigit() else str(stage)
+
+
+def _learned_in(stage: str, network: Vision) -> set[str]:
+    modules = {"stage0": ("backbone",), "inspector": ("inspector",), "stage1": ("decoder",)}
+    return {
+        name
+        for name, parameter in network.named_parameters()
+        if parameter.requires_grad and name.startswith(modules.get(stage, TUNED))
+    }
 
 
 @dataclass(frozen=True)
@@ -137,7 +147,7 @@ class Run:
 
     def _restored(self, network: Network, training: str | None) -> Network:
         """With the checkpoints up to that of the stage in `training`, which alone may be absent."""
-        self._initialise(network)
+        given = self._initialise(network)
         for name in self.stages:
             if name == "stage2" and not isinstance(network, Par3d):
                 break
@@ -150,30 +160,32 @@ class Run:
                         f"Give the same --init, or move {path.parent} away and train it again."
                     )
                 set_weights(network, checkpoint["weights"], path)
-            elif name != training and self.init is None:
+            elif name != training and not _learned_in(name, network) <= given:
                 stage = name.replace("stage", "stage ")
-                raise ConfigError(f"{path} is missing. Train {stage} first, or give --init.")
+                raise ConfigError(
+                    f"{path} is missing. Train {stage} first, or give an --init that has it."
+                )
             if name == training:
                 break
         return network.eval().to(self.device)
 
-    def _initialise(self, network: Vision) -> None:
+    def _initialise(self, network: Vision) -> set[str]:
+        """Gives the names of the weights that `init` supplies."""
         if self.encoder:
             frozen = network.backbone.encoder.requires_grad_(False)
             wanted = frozen.state_dict(prefix="backbone.encoder.")
             if missing := wanted.keys() - self.encoder.weights.keys():
                 raise ModelError(f"{self.encoder.path} lacks {min(missing)}. Fetch it again.")
             set_weights(network, self.encoder.weights, self.encoder.path)
-        if self.init is not None:
-            source = find_model(None if self.init == "bundled" else self.init)
-            modules = tuple(f"{name}." for name, _ in network.named_children())
-            known = read_settings(ModelConfig, source / CONFIG).vocabulary
-            weights = grown(read_weights(source), known, network)
-            set_weights(
-                network,
-                {name: weights[name] for name in weights if name.startswith(modules)},
-                source,
-            )
+        if self.init is None:
+            return set()
+        source = find_model(None if self.init == "bundled" else self.init)
+        modules = tuple(f"{name}." for name, _ in network.named_children())
+        known = read_settings(ModelConfig, source / CONFIG).vocabulary
+        weights = grown(read_weights(source), known, network)
+        weights = {name: each for name, each in weights.items() if name.startswith(modules)}
+        set_weights(network, weights, source)
+        return set(weights)
 
     def _fingerprint(self, network: Vision, stage: str) -> str:
         return checkpoints.fingerprint([network.get_submodule(each) for each in self.stages[stage]])

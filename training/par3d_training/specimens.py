@@ -32,12 +32,10 @@ def draw_specimens(
     rng: Generator, stock: Stock, config: VoxelConfig, layouts: int
 ) -> dict[str, Tensor]:
     """With a row for each specimen."""
-    found = [
-        table
-        for _ in range(layouts)
-        for capture, coarse in draw_captures(rng, stock, _TABLETOP_SHARE)
-        if (table := _specimens(rng, capture, coarse, config))
-    ]
+    found: list[dict[str, np.ndarray]] = []
+    while layouts > 0 or not found:
+        captures, layouts = draw_captures(rng, stock, _TABLETOP_SHARE), layouts - 1
+        found += filter(None, (_specimens(rng, *each, config) for each in captures))
     return {
         name: torch.from_numpy(np.concatenate([each[name] for each in found])) for name in found[0]
     }
@@ -65,7 +63,7 @@ def _things(
 ) -> Iterator[Mask]:
     for thing in np.flatnonzero(np.bincount(instance)[1:] >= _FEWEST_VOXELS) + 1:
         own = np.flatnonzero(instance == thing)
-        yield _roughened(rng, xyz, neighbours, own), thing
+        yield _roughened(rng, xyz, neighbours, own), int(thing)
         if rng.random() < _FALSE_ALARMS:
             is_scrap = rng.random() < 0.45
             among, most = (own, len(own) / 5) if is_scrap else (np.flatnonzero(instance == 0), 3000)

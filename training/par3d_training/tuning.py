@@ -10,13 +10,13 @@ from par3d_model.network.par3d import Par3d
 from par3d_training import processes
 from par3d_training.recipe import Stage2
 
-_TUNED = ("language", "projector", "reasoning", "grounding")
+TUNED = ("language", "projector", "reasoning", "grounding")
 
 
 def ready_for_tuning(network: Par3d, stage: Stage2) -> dict[str, nn.Parameter]:
     """Freeze the visual backbone, and give the parameters that learn."""
     for name, module in network.named_children():
-        if name not in _TUNED:
+        if name not in TUNED:
             module.requires_grad_(False)
     llm = network.language.train().llm
     if network.device.type == "cpu":  # the fused kernel's backward pass is slow there

@@ -72,7 +72,7 @@ class Reasoning(nn.Module):
         self.reader = Reader(llm_width, reader_width, words) if reader_width else None
         self.part_validity = mlp(PART_QUALITY_CHANNELS + parts + 1, 32, 1)
         self.calibration = nn.Parameter(torch.zeros(4, 2))
-        self.rivalry = nn.Parameter(torch.tensor([0.2, 0.3])) if config.weighs_rivals else None
+        self.rivalry = nn.Parameter(torch.tensor([0.1, 0.6])) if config.weighs_rivals else None
         self.summary_width = 3 * (_SUREST + _COUNTED) + 2 * objects + parts + 2 * colours + 3
 
     def mentions(self, states: Tensor, commands: Tensor, count: int) -> Tensor:
@@ -97,7 +97,9 @@ class Reasoning(nn.Module):
             * self._fit(1, gates[f"{role}colours"], colours)
             for role in ("", "anchor_")
         )
-        kin = self._among_rivals(kin * (prior + 4).sigmoid())
+        plausible = (prior + 4).sigmoid()
+        seen = (gates["classes"] @ classes.mT) * (gates["colours"] @ colours.mT)
+        kin = self._among_rivals(kin * plausible, seen.detach() * plausible.detach())
         anchors = anchors.detach()
         leads, relations, gaps = instances.pairs.split([len(ORDERS) // 2, len(RELATIONS), 1], -3)
         anchored = _any(anchors, torch.ones_like(gaps))
@@ -134,13 +136,16 @@ class Reasoning(nn.Module):
             description, objects, chosen, self._fit(2, gates["anchor_parts"], parts.names) * valid
         )
 
-    def _among_rivals(self, chances: Tensor) -> Tensor:
-        """People mostly ask for what is there, so the best fit gains and the others lose."""
+    def _among_rivals(self, chances: Tensor, seen: Tensor) -> Tensor:
+        """People mostly ask for what is there, so the best fit gains and the others lose.
+
+        `seen` is how well each fits before calibration, which flattens the differences.
+        """
         if self.rivalry is None:
             return chances
-        best = functional.pad(chances.detach(), (0, 1)).amax(-1, keepdim=True)
+        best = functional.pad(seen, (0, 1)).amax(-1, keepdim=True)
         gain, loss = 4 * self.rivalry
-        behind = ((chances + _TINY) / (best + _TINY)).log()
+        behind = ((seen + _TINY) / (best + _TINY)).log()
         return (chances.logit(_TINY) + gain + loss.abs() * behind).sigmoid()
 
     def _fit(self, kind: int, wanted: Tensor, chances: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """A second look at each detected object, as a whole: what it is, and where its parts are.
 
 The encoder spends thousands of voxels on a sofa, so a CPU can show it few sofas. This network reads
-a few hundred points of any object, and so learns from some fifty times as many.
+a few hundred points of any object, and so learns from over ten times as many.
 """
 
 from __future__ import annotations

@@ -24,6 +24,6 @@ model:
 
 scenes: 600
 stage0: {steps: 80000, voxels_per_step: 9000, optimizer: muon, learning_rate: 0.002, weight_decay: 0.03, decay_share: 0.6}
-inspector: {steps: 100000, layouts: 30000, optimizer: muon, learning_rate: 0.002, decay_share: 0.7}
+inspector: {steps: 100000, layouts: 20000, optimizer: muon, learning_rate: 0.002, decay_share: 0.7}
 stage1: {steps: 7500, optimizer: muon, learning_rate: 0.001, decay_share: 0.7}
 stage2: {steps: 10000, scenes_per_step: 2, tokens_per_scene: 320, optimizer: muon, learning_rate: 0.0008, weight_decay: 0.02, gradient_clip: 5, decay_share: 0.7}

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from par3d_model.geometry.encoder_input import encoder_input
+from par3d_model.geometry.encoder_input import EncoderInput, encoder_input
 from par3d_model.geometry.specimens import Surface
 from par3d_model.geometry.voxels import voxelize
 from par3d_model.network.elements import Elements, encode
@@ -34,41 +34,47 @@ class Encoding:
     def voxel_size(self) -> float:
         return self.surface.voxel_size
 
-    def points_of(self, chosen: np.ndarray) -> np.ndarray:
-        """The indices of the points in an (E,) mask of elements."""
-        return self.points[chosen[self.of_point]]
-
 
 def encode_cloud(network: Vision, cloud: UprightCloud) -> list[Encoding]:
     """One encoding for each of the model's grids that has something to see, the finest last."""
     if network.config.voxels.coarse_size is None:
-        return [encode_points(network, cloud)[0]]
-    whole, wanted = encode_points(network, cloud, coarse=True)
-    return [whole, encode_points(network, cloud, wanted)[0]] if len(wanted) else [whole]
+        return [encode_points(network, cloud)]
+    inputs = _inputs(network, cloud.xyz, cloud.rgb, cloud.viewpoint, coarse=True)
+    whole, interest = _encoding(network, inputs, cloud.rgb is not None)
+    is_wanted = np.append(interest > _MIN_INTEREST, False)
+    for _ in range(_MARGIN_VOXELS):
+        is_wanted[inputs.levels[0].neighbours[is_wanted[:-1]]] = True
+    wanted = np.flatnonzero(inputs.voxels.to_points(is_wanted[:-1]))
+    return [whole, encode_points(network, cloud, wanted)] if len(wanted) else [whole]
 
 
 def encode_points(
-    network: Vision, cloud: UprightCloud, index: np.ndarray | None = None, coarse: bool = False
-) -> tuple[Encoding, np.ndarray]:
-    """Encode the indexed points, or all, as finely as the grid and the voxel budget allow.
+    network: Vision, cloud: UprightCloud, index: np.ndarray | None = None
+) -> Encoding:
+    """Encode the indexed points, or all, as finely as the voxel budget allows."""
+    xyz, rgb = cloud.xyz, cloud.rgb
+    if index is not None:
+        xyz, rgb = xyz.take(index, axis=0), None if rgb is None else rgb.take(index, axis=0)
+    inputs = _inputs(network, xyz, rgb, cloud.viewpoint, coarse=False)
+    encoding, _ = _encoding(network, inputs, rgb is not None)
+    return encoding if index is None else replace(encoding, points=index[encoding.points])
 
-    The coarse grid also gives the indices of the points that need the fine one.
-    """
-    config, chosen = network.config, slice(None) if index is None else index
-    size = config.voxels.size * config.voxels.scale(coarse)
-    voxels = voxelize(cloud.xyz[chosen], size, config.voxels.budget)
-    rgb = None if cloud.rgb is None else cloud.rgb[chosen]
-    inputs = encoder_input(voxels, rgb, cloud.viewpoint, config, coarse)
-    elements, of_voxel, interest = encode(network.backbone, inputs, config.decoder, rgb is not None)
-    of_point = np.append(of_voxel, np.int32(-1))[voxels.of_point]
-    kept = np.flatnonzero(of_point >= 0)
-    rows = np.concatenate([voxels.centroids, inputs.normals, inputs.colours], 1)
-    surface = Surface(rows, cloud.viewpoint, voxels.size, inputs.scale)
-    points = kept if index is None else index[kept]
-    encoding = Encoding(elements, surface, np.flatnonzero(of_voxel >= 0), points, of_point[kept])
-    if not coarse:
-        return encoding, kept[:0]
-    wanted = np.append(interest > _MIN_INTEREST, False)
-    for _ in range(_MARGIN_VOXELS):
-        wanted[inputs.levels[0].neighbours[wanted[:-1]]] = True
-    return encoding, np.flatnonzero(voxels.to_points(wanted[:-1]))
+
+def _inputs(
+    network: Vision, xyz: np.ndarray, rgb: np.ndarray | None, viewpoint: np.ndarray, coarse: bool
+) -> EncoderInput:
+    grid = network.config.voxels
+    voxels = voxelize(xyz, grid.size * grid.scale(coarse), grid.budget)
+    return encoder_input(voxels, rgb, viewpoint, network.config, coarse)
+
+
+def _encoding(network: Vision, inputs: EncoderInput, coloured: bool) -> tuple[Encoding, np.ndarray]:
+    """Also how much each voxel needs a finer grid."""
+    elements, of_voxel, interest = encode(
+        network.backbone, inputs, network.config.decoder, coloured
+    )
+    of_point = np.append(of_voxel, np.int32(-1)).take(inputs.voxels.of_point)
+    points, voxels = np.flatnonzero(of_point >= 0), np.flatnonzero(of_voxel >= 0)
+    rows = np.concatenate([inputs.voxels.centroids, inputs.normals, inputs.colours], 1)
+    surface = Surface(rows, inputs.viewpoint, inputs.voxels.size, inputs.scale)
+    return Encoding(elements, surface, voxels, points, of_point[points]), interest

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numba import njit
 from torch import Tensor
 from torch.nn import functional
 
@@ -30,14 +31,12 @@ def take_inventory(network: Vision, encodings: list[Encoding], count: int) -> In
     """Of `count` points. A finer grid overrules a coarser one."""
     room = network.config.language.scene_tokens
     grids: list[Grid] = []
-    owner = np.full(count, -1, np.int16)
     for encoding in encodings:
         first = sum(len(grid.found.states) for grid in grids)
         limit = room - first if encoding is encodings[-1] else room // 2
         found = detect(network, encoding, limit)
         own, sights = found.owner.cpu().numpy(), encoding.elements.sights().cpu().numpy()
         grids.append(Grid(encoding, found, np.where(own >= 0, own + first, -1), sights))
-        _paint(owner, encoding, grids[-1].hosts)
     states, words, quality = (
         torch.cat([getattr(grid.found, name) for grid in grids])
         for name in ("states", "words", "quality")
@@ -50,11 +49,11 @@ def take_inventory(network: Vision, encodings: list[Encoding], count: int) -> In
     classes, _, colours = words.split(network.config.vocabulary.sizes, 1)
 
     parts, numbers = find_parts(network, grids, extents)
-    part_of_point = np.full((2, count), -1, np.int16)
-    for encoding, levels in zip(encodings, numbers, strict=True):
-        for column, number in zip(part_of_point, levels, strict=True):
-            _paint(column, encoding, number)
-        _paint(owner, encoding, np.append(parts.host.cpu().numpy(), -1)[levels[1]])  # fittings
+    painted = np.full((3, count), -1, np.int16)
+    for grid, levels in zip(grids, numbers, strict=True):
+        fitted_to = np.append(parts.host.cpu().numpy(), -1)[levels[1]]
+        values = np.vstack([np.maximum(grid.hosts, fitted_to), levels])
+        _paint(painted, grid.encoding.points, grid.encoding.of_point, values)
     instances = Instances(
         states,
         words,
@@ -63,7 +62,7 @@ def take_inventory(network: Vision, encodings: list[Encoding], count: int) -> In
         pair_features(extents).to(states),
         parts,
     )
-    return Inventory(instances, owner, part_of_point)
+    return Inventory(instances, painted[0], painted[1:])
 
 
 def pair_features(extents: Extents) -> Tensor:
@@ -71,10 +70,15 @@ def pair_features(extents: Extents) -> Tensor:
     return torch.from_numpy(np.concatenate([extents.leads, extents.relations, extents.gaps[None]]))
 
 
-def _paint(points: np.ndarray, encoding: Encoding, elements: np.ndarray) -> None:
-    """Copy the (E,) values that are not -1 to their points."""
-    values = elements.astype(points.dtype)[encoding.of_point]
-    points[encoding.points[values >= 0]] = values[values >= 0]
+@njit(cache=True, nogil=True)
+def _paint(
+    painted: np.ndarray, points: np.ndarray, of_point: np.ndarray, values: np.ndarray
+) -> None:
+    """Copy the elements' (rows, E) values that are not -1 to their points."""
+    for row in range(len(values)):
+        for index in range(len(points)):
+            if values[row, of_point[index]] >= 0:
+                painted[row, points[index]] = values[row, of_point[index]]
 
 
 def _moments(grid: Grid) -> Tensor:

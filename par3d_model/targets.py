@@ -109,5 +109,5 @@ def _finest_encoding(network: Par3d, scene: Scene, instance: int, points: np.nda
         around = scene.cloud.within(
             xyz.min(axis=0) - _CLOSE_UP_MARGIN, xyz.max(axis=0) + _CLOSE_UP_MARGIN
         )
-        scene.close_ups[instance] = encode_points(network, scene.cloud, around)[0]
+        scene.close_ups[instance] = encode_points(network, scene.cloud, around)
     return scene.close_ups[instance]

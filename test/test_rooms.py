@@ -61,7 +61,6 @@ def test_furniture_small_things_and_drawer_handles_are_all_found(perceiver, room
     assert iou(handles.part_mask, truth(capture, "chest of drawers", "handle")) > 0.5
 
 
-@pytest.mark.xfail(reason="the bundled model takes this sofa for two armchairs")
 def test_a_sofa_is_told_from_a_chair(perceiver, room):
     capture, scene = room
     sofa, back = perceiver.ask_all(scene, ["find the couch", "show me the backrest of the chair"])
@@ -69,7 +68,6 @@ def test_a_sofa_is_told_from_a_chair(perceiver, room):
     assert iou(back.part_mask, truth(capture, "chair", "back")) > 0.6
 
 
-@pytest.mark.xfail(reason="the bundled model takes most of these drawers for doors")
 def test_one_drawer_s_handle_is_resolved_and_grasped(perceiver, room):
     capture, scene = room
     handles = truth(capture, "chest of drawers", "handle")

@@ -7,7 +7,9 @@ import numpy as np
 from par3d_training.evaluation.judging import Verdict
 
 _RIGHT_IOU = 0.25
-_TOLERATED = 0.03  # of the commands may get a grasp that is unwanted, or on the wrong target
+_TOLERATED = 0.0275
+"""Of the commands may get a grasp that is unwanted, or on the wrong target. The goal is 3%, and a
+split is only a sample."""
 
 
 def confidence_floor(verdicts: list[Verdict]) -> tuple[float, str]:

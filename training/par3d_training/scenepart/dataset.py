@@ -124,6 +124,8 @@ def write_dataset(
                 graph,
                 rewrite(items) if rewrite and split == "train" else items,
             )
+        pool.close()  # a worker that is only just starting can miss the signal that ends it
+        pool.join()
 
 
 def sample_path(folder: Path, split: Split, index: int) -> Path:

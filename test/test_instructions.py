@@ -12,6 +12,7 @@ from par3d_model.network.reasoning import Reasoning, slots
 from par3d_model.replies import Intent
 from par3d_training.ideal_scenes import idealised
 from par3d_training.matching import Matched
+from par3d_training.recipe import read_recipe
 from par3d_training.scenepart import wording, words
 from par3d_training.scenepart.catalogue import VOCABULARY
 from par3d_training.scenepart.facts import Fact, PartFact, SceneGraph, scene_graph
@@ -126,10 +127,10 @@ def test_the_model_s_arithmetic_finds_what_a_true_description_fits(index):
     told = torch.tensor(
         [[word in each.meaning.get(slot, ()) for slot, word in columns] for each in asked]
     )
-    reasoning = Reasoning(len(columns), VOCABULARY)
+    reasoning = Reasoning(len(columns), read_recipe("mini").model)
     reasoning.hidden = reasoning.head = torch.nn.Identity()
     reasoning.part_validity[-1].bias += 5
-    pointing = reasoning(told * 16.0 - 8, scene.instances, torch.zeros(1, 1))
+    pointing = reasoning(told * 16.0 - 8, torch.zeros(1), scene.instances, torch.zeros(1, 1))
     hosts, agree = scene.identity[scene.instances.parts.host], []
     for each, objects, parts in zip(asked, pointing.objects, pointing.parts, strict=True):
         on_described = (parts > 0.5).numpy() & np.isin(hosts, each.described)

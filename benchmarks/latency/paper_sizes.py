@@ -20,7 +20,7 @@ from par3d_model.geometry.encoder_input import encoder_input
 from par3d_model.geometry.voxels import voxelize
 from par3d_model.model_folder import load_network
 from par3d_model.network.backbone import Backbone
-from par3d_model.network.decoding import GreedyDecoder, Inform
+from par3d_model.network.decoding import GreedyDecoder, Informer
 from par3d_model.network.devices import llm_dtype
 from par3d_model.network.language import LanguageModel
 from par3d_model.replies import FORMS
@@ -69,13 +69,13 @@ def time_llm(
     """From a further command to the states of [OBJ] and [PART]."""
     language, wanted = _random_language(config, sizes, device), str(FORMS[0])
     decoder, generating = GreedyDecoder(language), Generating(language)
-    inform = _steering(language, wanted)
+    informer = _steering(language, wanted)
     with torch.inference_mode():
         count = config.language.scene_tokens + len(language.text_ids(config.language.preamble))
         tokens = language.embed(list(range(count)))
         prefix = language.read_scene(tokens)
-        ours = partial(decoder.generate, prefix, [FIRST_COMMAND], inform)
-        theirs = partial(generating.reply, tokens, FIRST_COMMAND, inform)
+        ours = partial(decoder.generate, prefix, [FIRST_COMMAND], informer)
+        theirs = partial(generating.reply, tokens, FIRST_COMMAND, informer)
         if {ours()[0].text, theirs().text} != {wanted}:
             raise RuntimeError(f"The random LLM could not be steered to '{wanted}'.")
         command, scene = timed(ours, repeats), timed(partial(language.read_scene, tokens), repeats)
@@ -104,7 +104,7 @@ def _random_language(
     return language.to(device).eval().requires_grad_(False)
 
 
-def _steering(language: LanguageModel, reply: str) -> Inform:
+def _steering(language: LanguageModel, reply: str) -> Informer:
     """Random weights would ramble. Each state is swapped for the read-out of the wanted token."""
     known = language.llm.get_output_embeddings().weight
     rows = torch.cat([known, language.token_outputs.to(known)])[language.reply_ids(reply)].float()
@@ -112,4 +112,4 @@ def _steering(language: LanguageModel, reply: str) -> Inform:
     def inform(_states: Tensor, _commands: Tensor, places: Tensor) -> Tensor:
         return 100 * rows[places.clamp(max=len(rows) - 1)]
 
-    return inform
+    return lambda _: inform

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import atexit
+import gc
 import os
+import time
 from collections.abc import Sequence
 from datetime import timedelta
 from functools import cache
@@ -18,6 +20,7 @@ from par3d_model.errors import ConfigError
 from par3d_model.network.devices import choose_device
 
 Item = TypeVar("Item")
+_DRAIN_SECONDS = 1.0
 _PATIENCE = timedelta(hours=2)  # one process may be done with its share of an evaluation early
 
 
@@ -60,8 +63,16 @@ def _accelerator(device_type: str) -> Accelerator:
         InitProcessGroupKwargs("gloo" if device_type == "cpu" else "nccl", timeout=_PATIENCE),
     ]
     accelerator = Accelerator(cpu=device_type == "cpu", kwargs_handlers=handlers)
-    atexit.register(accelerator.state.destroy_process_group)
+    atexit.register(_leave, accelerator)
     return accelerator
+
+
+def _leave(accelerator: Accelerator) -> None:
+    """gloo's threads take the GIL to free their last tensors, and abort a process that is already
+    ending. A barrier would give them time too, but would hang after a failure."""
+    gc.collect()
+    accelerator.state.destroy_process_group()
+    time.sleep(_DRAIN_SECONDS)
 
 
 def averaging(module: nn.Module) -> nn.Module:

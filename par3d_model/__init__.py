@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from par3d_model.cloud import Cloud, Sensors
 from par3d_model.cloud_files import read_cloud
+from par3d_model.conversation import Conversation
 from par3d_model.errors import CloudError, CommandError, ConfigError, ModelError, Par3dError
 from par3d_model.grasping.cone import Cone
 from par3d_model.grasping.gripper import Gripper
@@ -21,6 +22,7 @@ __all__ = [
     "CommandError",
     "Cone",
     "ConfigError",
+    "Conversation",
     "Grasp",
     "Gripper",
     "ModelError",

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from typing import get_args
+
+from par3d_model.config import Task
 from par3d_model.errors import CommandError
 
 MAX_CHARACTERS = 500
+TASKS: tuple[Task, ...] = get_args(Task)
 
 
 def check_command(command: str) -> None:
@@ -17,3 +21,8 @@ def check_command(command: str) -> None:
         raise CommandError("The command is empty. Say what to do, such as 'grasp the mug handle'.")
     if not "".join(command.split()).isprintable():
         raise CommandError("The command has characters that are not text. Send it as UTF-8.")
+
+
+def check_task(task: str) -> None:
+    if task not in TASKS:
+        raise CommandError(f"There is no task '{task}'. Choose from {', '.join(TASKS)}.")

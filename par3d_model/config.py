@@ -15,6 +15,8 @@ from pydantic import (
 )
 
 Curve = Literal["z", "z-trans", "hilbert", "hilbert-trans"]
+Task = Literal["conversation", "question", "choice", "caption", "grounding"]
+"""Chooses 3DMIT's system message. A conversation may hold any of the others, and grasps."""
 
 
 class Settings(BaseModel):
@@ -115,6 +117,8 @@ class LanguageConfig(Settings):
     lora_rank: PositiveInt = 16
     lora_alpha: PositiveInt = 32
     lora_dropout: float = Field(default=0.0, ge=0, lt=1)
+    lora_targets: tuple[str, ...] | None = None
+    """The names of the layers that get an adapter; None means every linear one."""
     scene_tokens: PositiveInt = 48
     """At most this many detected objects, or with `draws_masks` queries, are shown to the LLM."""
     reader_width: PositiveInt | None = None
@@ -127,6 +131,44 @@ class LanguageConfig(Settings):
     """With `draws_masks`, text that goes before the scene tokens."""
     projector_inputs: PositiveInt = 1024
     """With `draws_masks`, the width that LLaVA's projector reads."""
+
+
+class SystemMessages(Settings):
+    """One for each `Task`."""
+
+    conversation: str = "Help with this scene."
+    question: str = "Answer briefly."
+    choice: str = "Choose an option."
+    caption: str = "Describe the scene."
+    grounding: str = "Give the object's id."
+
+
+class FeatureWidths(Settings):
+    scene: PositiveInt = 1024
+    objects: PositiveInt = 1024
+
+
+class ThreeDmitConfig(Settings):
+    """What 3DMIT puts between the frozen encoders and the LLM."""
+
+    precomputed: FeatureWidths | None = None
+    """Read features from files. Such a model has no encoder, so cannot observe a cloud."""
+    image_width: PositiveInt | None = None
+    """With `precomputed`, of the features of each scene's views. None shows the LLM no images."""
+    scene_groups: PositiveInt = 256
+    """The scene tokens that our own encoder gives."""
+    width: PositiveInt = 1024
+    dropout: float = Field(default=0.5, ge=0, lt=1)
+    from_viewpoint: bool = False
+    """Give positions as the observer sees them, and each object's rank by place and by size."""
+    labels_objects: bool = False
+    """Mark each object's token with its id. Otherwise the LLM has to count to it."""
+    writes_boxes: bool = True
+    """Train the LLM to write a box after each id. A result's box is always its object's own."""
+    system_messages: SystemMessages = SystemMessages()
+    scene_lead_in: str = " Scene:"
+    image_lead_in: str = " Views:"
+    object_lead_in: str = " Objects:"
 
 
 class ModelConfig(Settings):
@@ -152,8 +194,14 @@ class ModelConfig(Settings):
     decoder: DecoderConfig = DecoderConfig()
     inspector: InspectorConfig | None = None
     language: LanguageConfig = LanguageConfig()
+    three_dmit: ThreeDmitConfig | None = None
+    """Makes the model 3DMIT instead of PAR3D. The fields above then give its frozen encoders."""
     min_grasp_confidence: float = Field(0.9, ge=0, le=1)
     """A more doubtful target gets no grasp."""
+
+    @property
+    def has_encoder(self) -> bool:
+        return not (self.three_dmit and self.three_dmit.precomputed)
 
     @model_validator(mode="after")
     def _switches_agree(self) -> ModelConfig:
@@ -167,4 +215,8 @@ class ModelConfig(Settings):
             raise ValueError("voxels.coarse_size needs part_instances")
         if self.inspector and not (self.part_instances and self.decoder.masks == "voxel"):
             raise ValueError("inspector needs part_instances and voxel masks")
+        if self.three_dmit and self.language.scene_tokens > 100:
+            raise ValueError("3DMIT's ids have two digits, so language.scene_tokens is at most 100")
+        if self.three_dmit and self.three_dmit.image_width and self.has_encoder:
+            raise ValueError("three_dmit.image_width needs three_dmit.precomputed")
         return self

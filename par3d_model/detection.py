@@ -45,18 +45,20 @@ class Detections:
 
 
 @torch.no_grad()
-def detect(network: Vision, encoding: Encoding, limit: int) -> Detections:
+def detect(
+    network: Vision, encoding: Encoding, limit: int, given: Tensor | None = None
+) -> Detections:
+    """Find at most `limit` objects, or else describe the `given` (K, E) masks."""
     decoder, elements = network.decoder, encoding.elements
     objects, parts, colours = network.config.vocabulary.sizes
     queries = decoder(elements)
-    members = _distinct_masks(decoder, queries, elements)
-    members = members[(members * elements.volumes).sum(1) >= _MIN_VOXELS]
+    members = _distinct_masks(decoder, queries, elements) if given is None else given
     shares, classes, look = _classify(network, encoding, queries, members)
-    if look and len(np.unique(wholes := look.wholes(classes))) < len(members):
+    if look and given is None and len(np.unique(wholes := look.wholes(classes))) < len(members):
         members = torch.stack([members[wholes == each].any(0) for each in np.unique(wholes)])
         shares, classes, look = _classify(network, encoding, queries, members)
     is_named = (classes[:, 2:].sum(1) > _MIN_NAMED) & (classes[:, 0] < _MOST_BACKGROUND)
-    kept = torch.nonzero(is_named)[:limit, 0]
+    kept = torch.nonzero(is_named | (given is not None))[:limit, 0]
     part_beliefs = elements.beliefs[:, objects:-colours].unflatten(1, (-1, parts))
     part_centres = elements.part_centres
     if look:
@@ -97,9 +99,11 @@ def _classify(
 def _distinct_masks(decoder: QueryDecoder, queries: Queries, elements: Elements) -> Tensor:
     """(K, E) disjoint masks: each query is dropped if surer ones already cover it."""
     objectness = 1 - queries.classes.softmax(1)[:, 0]
-    order = torch.argsort(objectness * queries.quality.sigmoid(), descending=True, stable=True)
+    # A decoder that draws masks is not trained to rate them.
+    quality = queries.quality.sigmoid() if decoder.position is None else 1
+    order = torch.argsort(objectness * quality, descending=True, stable=True)
     waiting = order[objectness[order] > _MIN_OBJECTNESS].cpu().numpy()
-    superpoint, keys = elements.superpoint.cpu().numpy() + 1, decoder.mask_keys(elements)
+    superpoint, keys = elements.superpoint.cpu().numpy() + 1, decoder.keys(elements)
     sizes, covered = np.bincount(superpoint), np.zeros(len(superpoint), bool)
     kept = [keys.new_zeros(len(superpoint))]
     while len(waiting) and len(kept) <= _MAX_MASKS:
@@ -112,4 +116,5 @@ def _distinct_masks(decoder: QueryDecoder, queries: Queries, elements: Elements)
         spoken_for = np.bincount(superpoint[covered | mask], minlength=len(sizes)) >= sizes / 2
         waiting = waiting[~spoken_for[waiting + 1]]
     best = torch.stack(kept).max(0).indices
-    return best == torch.arange(1, len(kept), device=best.device)[:, None]
+    members = best == torch.arange(1, len(kept), device=best.device)[:, None]
+    return members[(members * elements.volumes).sum(1) >= _MIN_VOXELS]

@@ -10,9 +10,7 @@ from par3d_model.network.decoding import Generated
 from par3d_model.network.instances import Instances
 from par3d_model.network.par3d import Par3d
 from par3d_model.replies import OBJ, PART
-from par3d_model.scene import Scene
-
-_FIRST_NAMED_CLASS = 2
+from par3d_model.scene import PartScene
 
 
 def drawn_chances(
@@ -35,7 +33,7 @@ def on_points(chances: np.ndarray, superpoint: np.ndarray) -> np.ndarray:
 
 
 def drawn_target(
-    network: Par3d, scene: Scene, generated: Generated
+    network: Par3d, scene: PartScene, generated: Generated
 ) -> tuple[str, np.ndarray, np.ndarray, float] | None:
     """A name, the indices of its points and of its part's, and a confidence. There is at most one
     target, since a drawn mask does not tell its objects apart."""
@@ -48,7 +46,6 @@ def drawn_target(
         np.flatnonzero(on_points(each, scene.inventory.owner))
         for each in (chances[OBJ], meant * (PART in chances))
     )
-    classes = scene.instances.words.cpu().numpy()[chances[OBJ] > 0.5, _FIRST_NAMED_CLASS:]
-    name = network.config.vocabulary.objects[_FIRST_NAMED_CLASS + int(classes.sum(0).argmax())]
+    name = network.name_of(scene.instances.words.cpu()[chances[OBJ] > 0.5].sum(0))
     confidence = min(generated.confidence, float(meant[meant > 0.5].mean()))
     return name, points, on_part, confidence

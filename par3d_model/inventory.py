@@ -29,14 +29,7 @@ class Inventory:
 
 def take_inventory(network: Vision, encodings: list[Encoding], count: int) -> Inventory:
     """Of `count` points. A finer grid overrules a coarser one."""
-    room = network.config.language.scene_tokens
-    grids: list[Grid] = []
-    for encoding in encodings:
-        first = sum(len(grid.found.states) for grid in grids)
-        limit = room - first if encoding is encodings[-1] else room // 2
-        found = detect(network, encoding, limit)
-        own, sights = found.owner.cpu().numpy(), encoding.elements.sights().cpu().numpy()
-        grids.append(Grid(encoding, found, np.where(own >= 0, own + first, -1), sights))
+    grids = detect_on_grids(network, encodings)
     states, words, quality = (
         torch.cat([getattr(grid.found, name) for grid in grids])
         for name in ("states", "words", "quality")
@@ -53,7 +46,7 @@ def take_inventory(network: Vision, encodings: list[Encoding], count: int) -> In
     for grid, levels in zip(grids, numbers, strict=True):
         fitted_to = np.append(parts.host.cpu().numpy(), -1)[levels[1]]
         values = np.vstack([np.maximum(grid.hosts, fitted_to), levels])
-        _paint(painted, grid.encoding.points, grid.encoding.of_point, values)
+        paint(painted, grid.encoding.points, grid.encoding.of_point, values)
     instances = Instances(
         states,
         words,
@@ -65,13 +58,28 @@ def take_inventory(network: Vision, encodings: list[Encoding], count: int) -> In
     return Inventory(instances, painted[0], painted[1:])
 
 
+def detect_on_grids(
+    network: Vision, encodings: list[Encoding], given: list[Tensor] | None = None
+) -> list[Grid]:
+    """`given` are each grid's (K, E) masks, to describe instead of detecting any."""
+    room = network.config.language.scene_tokens
+    grids: list[Grid] = []
+    for number, encoding in enumerate(encodings):
+        first = sum(len(grid.found.states) for grid in grids)
+        limit = room - first if encoding is encodings[-1] else room // 2
+        found = detect(network, encoding, limit, given[number] if given else None)
+        own, sights = found.owner.cpu().numpy(), encoding.elements.sights().cpu().numpy()
+        grids.append(Grid(encoding, found, np.where(own >= 0, own + first, -1), sights))
+    return grids
+
+
 def pair_features(extents: Extents) -> Tensor:
     """`Instances.pairs`."""
     return torch.from_numpy(np.concatenate([extents.leads, extents.relations, extents.gaps[None]]))
 
 
 @njit(cache=True, nogil=True)
-def _paint(
+def paint(
     painted: np.ndarray, points: np.ndarray, of_point: np.ndarray, values: np.ndarray
 ) -> None:
     """Copy the elements' (rows, E) values that are not -1 to their points."""

@@ -18,6 +18,7 @@ from par3d_model.network.devices import llm_dtype
 from par3d_model.network.four_bit import quantize_linears
 from par3d_model.network.packed_linear import pack_linears
 from par3d_model.network.par3d import Par3d
+from par3d_model.network.three_dmit import ThreeDmit
 from par3d_model.network.vision import Vision
 from par3d_model.runtime.manifest import LLM, MANIFEST, is_export
 from par3d_model.settings_files import read_settings
@@ -26,6 +27,12 @@ BUNDLED = Path(__file__).parent / "weights" / "mini"
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 ENCODER_WEIGHTS = "encoder.safetensors"
 """Optional. It holds the `backbone.` tensors, which keeps each file small."""
+
+Network = Par3d | ThreeDmit
+
+
+def new_network(config: ModelConfig, llm_dtype: torch.dtype) -> Network:
+    return (ThreeDmit if config.three_dmit else Par3d)(config, llm_dtype)
 
 
 def find_model(name: str | Path | None) -> Path:
@@ -37,6 +44,16 @@ def find_model(name: str | Path | None) -> Path:
     for file in (CONFIG, WEIGHTS):
         if not (folder / file).is_file():
             raise ModelError(f"{folder} has no {file}. Give a folder from `par3d-train export`.")
+    return folder
+
+
+def find_observing_model(name: str | Path | None) -> Path:
+    """As `find_model`, for one that can observe a cloud."""
+    if not read_config(folder := find_model(name)).has_encoder:
+        raise ModelError(
+            f"{folder} reads precomputed features, and has no encoder for a cloud. "
+            "Train it with `three_dmit.precomputed: null`."
+        )
     return folder
 
 
@@ -59,17 +76,17 @@ def set_weights(network: Vision, weights: dict[str, Tensor], source: Path) -> No
         own[name].copy_(tensor)
 
 
-def load_network(name: str | Path | None, device: torch.device, precision: str = "auto") -> Par3d:
+def load_network(name: str | Path | None, device: torch.device, precision: str = "auto") -> Network:
     """A network ready for inference, with its adapter merged."""
     folder = find_model(name)
-    config, weights, is_merged = _read_config(folder), read_weights(folder), is_export(folder)
+    config, weights, is_merged = read_config(folder), read_weights(folder), is_export(folder)
     if is_merged:
         if not (folder / LLM).is_dir():
             raise ModelError(f"{folder} lacks {LLM}/. Copy the whole folder, or export it again.")
         language = config.language.model_copy(update={"base": str(folder / LLM), "revision": None})
         config = config.model_copy(update={"language": language})
     with torch.random.fork_rng(devices=[]):  # initialisation must not disturb the caller's seed
-        network = Par3d(config, llm_dtype(device, precision))
+        network = new_network(config, llm_dtype(device, precision))
     if missing := network.own_weights().keys() - weights.keys():
         raise ModelError(f"{folder} lacks {min(missing)}. Copy all its files, or export it again.")
     set_weights(network, weights, folder)
@@ -83,14 +100,14 @@ def load_network(name: str | Path | None, device: torch.device, precision: str =
     return network.eval().requires_grad_(False)
 
 
-def _read_config(folder: Path) -> ModelConfig:
+def read_config(folder: Path) -> ModelConfig:
     try:
         return read_settings(ModelConfig, folder / CONFIG)
     except ConfigError as error:
         raise ModelError(f"{error}. If the model is newer, upgrade par3d_ros.") from error
 
 
-def save_model(network: Par3d, folder: Path) -> None:
+def save_model(network: Network, folder: Path) -> None:
     """Write half-precision weights. Each file is replaced only once it is whole."""
     folder.mkdir(parents=True, exist_ok=True)
     weights = {

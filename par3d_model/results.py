@@ -105,6 +105,8 @@ class Result:
     targets: list[Target] = field(default_factory=list)
     grasps: list[Grasp] = field(default_factory=list)
     """Best first."""
+    reply: str = ""
+    """What the LLM itself said, such as `grasp[OBJ][PART]` or 3DMIT's `show obj07`."""
 
     @property
     def found(self) -> bool:
@@ -140,7 +142,12 @@ class Result:
             for target in self.targets
         ]
         grasps = [grasp.summary() for grasp in self.grasps]
-        head = {"status": self.status.name, "found": self.found, "text": self.text}
+        head = {
+            "status": self.status.name,
+            "found": self.found,
+            "text": self.text,
+            "reply": self.reply,
+        }
         return {**head, "targets": targets, "grasps": grasps}
 
     def _union(self, masks: list[np.ndarray]) -> np.ndarray:

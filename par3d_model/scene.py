@@ -20,6 +20,17 @@ class Scene:
     """What `Perceiver.observe` returns. It serves any number of commands."""
 
     cloud: UprightCloud
+
+    @property
+    def up(self) -> np.ndarray:
+        """The unit vector that was given or estimated, in the cloud's frame."""
+        return self.cloud.rotation[2]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PartScene(Scene):
+    """PAR3D's."""
+
     encoding: Encoding
     """The finest."""
     inventory: Inventory
@@ -32,15 +43,10 @@ class Scene:
     def instances(self) -> Instances:
         return self.inventory.instances
 
-    @property
-    def up(self) -> np.ndarray:
-        """The unit vector that was given or estimated, in the cloud's frame."""
-        return self.cloud.rotation[2]
 
-
-def read_scene(network: Par3d, cloud: UprightCloud) -> Scene:
+def read_scene(network: Par3d, cloud: UprightCloud) -> PartScene:
     encodings = encode_cloud(network, cloud)
     survey = list_superpoints if network.config.draws_masks else take_inventory
     inventory = survey(network, encodings, len(cloud.xyz))
     prefix = network.language.read_scene(network.scene_tokens(inventory.instances))
-    return Scene(cloud, encodings[-1], inventory, prefix)
+    return PartScene(cloud, encodings[-1], inventory, prefix)

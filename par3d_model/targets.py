@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -13,20 +14,37 @@ from par3d_model.drawn_targets import drawn_target
 from par3d_model.encoding import Encoding, encode_points
 from par3d_model.network.decoding import Generated
 from par3d_model.network.par3d import Par3d
-from par3d_model.replies import OBJ, PART
+from par3d_model.replies import OBJ, PART, Reply, parse_reply
 from par3d_model.results import Target
-from par3d_model.scene import Scene
+from par3d_model.scene import PartScene
 from par3d_model.upright_cloud import UprightCloud
 
 _MIN_PART_VOXELS = 5
 _CLOSE_UP_MARGIN = 0.08  # metres of surroundings, which the encoder needs for context
-_FIRST_NAMED_CLASS = 2
 
 PartFinder = Callable[[int, np.ndarray], tuple[np.ndarray, float]]
 """From an object's number and its points' indices to those on its [PART], and how sure that is."""
 
 
-def find_targets(network: Par3d, scene: Scene, generated: Generated) -> list[Target]:
+@dataclass(frozen=True)
+class Heard:
+    """What the LLM made of a command."""
+
+    said: str
+    reply: Reply
+    targets: list[Target]
+
+
+def hear(network: Par3d, scene: PartScene, commands: list[str]) -> list[Heard]:
+    heard = []
+    for generated in network.replies(scene.prefix, scene.instances, commands):
+        reply = parse_reply(generated.text)
+        targets = find_targets(network, scene, generated) if reply.names_object else []
+        heard.append(Heard(generated.text, reply, targets))
+    return heard
+
+
+def find_targets(network: Par3d, scene: PartScene, generated: Generated) -> list[Target]:
     """The objects that [OBJ] stands for, surest first, less those that lack the [PART]."""
     if network.config.draws_masks:
         drawn = drawn_target(network, scene, generated)
@@ -38,7 +56,7 @@ def find_targets(network: Par3d, scene: Scene, generated: Generated) -> list[Tar
         on_part, sureness = find_part(instance, points) if find_part else (points[:0], 1.0)
         if len(on_part if find_part else points):
             confidence = min(generated.confidence, float(chances[instance]), sureness)
-            name = _name(network, scene, instance)
+            name = network.name_of(scene.instances.words[instance])
             targets.append(make_target(scene.cloud, name, points, on_part, confidence))
     return targets
 
@@ -53,14 +71,8 @@ def make_target(
     return Target(name, object_mask, part_mask, cloud.box_around(points), confidence, part_box)
 
 
-def _name(network: Par3d, scene: Scene, instance: int) -> str:
-    names = network.config.vocabulary.objects
-    classes = scene.instances.words[instance, _FIRST_NAMED_CLASS : len(names)]
-    return names[_FIRST_NAMED_CLASS + int(classes.argmax())]
-
-
 def _point(
-    network: Par3d, scene: Scene, generated: Generated
+    network: Par3d, scene: PartScene, generated: Generated
 ) -> tuple[np.ndarray, PartFinder | None]:
     """Each object's chance of being meant, and a way to find the part, if one is named."""
     states = generated.states
@@ -76,7 +88,7 @@ def _point(
 
 
 def _detected_part(
-    scene: Scene, chances: np.ndarray, instance: int, points: np.ndarray
+    scene: PartScene, chances: np.ndarray, instance: int, points: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """Choose among the parts that were found with the scene."""
     on_host = chances * (scene.instances.parts.host.cpu().numpy() == instance)
@@ -86,7 +98,7 @@ def _detected_part(
 
 
 def _drawn_part(
-    network: Par3d, scene: Scene, state: Tensor, instance: int, points: np.ndarray
+    network: Par3d, scene: PartScene, state: Tensor, instance: int, points: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """For a model that detects no parts, [PART] draws a mask over its object's elements."""
     if not len(points):
@@ -101,7 +113,9 @@ def _drawn_part(
     return encoding.points[is_host & chosen[encoding.of_point]], 1.0
 
 
-def _finest_encoding(network: Par3d, scene: Scene, instance: int, points: np.ndarray) -> Encoding:
+def _finest_encoding(
+    network: Par3d, scene: PartScene, instance: int, points: np.ndarray
+) -> Encoding:
     if scene.encoding.voxel_size <= network.config.voxels.size:
         return scene.encoding
     if instance not in scene.close_ups:

@@ -9,7 +9,7 @@ from transformers import AutoConfig, AutoModelForCausalLM
 from par3d_model.network import kv_cache
 from par3d_model.network.decoding import MAX_REPLY_TOKENS, GreedyDecoder
 from par3d_model.network.packed_linear import pack_linears
-from par3d_model.replies import GROUNDING_TOKENS
+from par3d_model.replies import FORMS, GROUNDING_TOKENS
 
 COMMANDS = [
     "grasp the mug handle",
@@ -86,7 +86,7 @@ def test_a_padded_cache_that_is_used_again_changes_no_reply(
     """All of the GPU's path but the graph itself."""
     monkeypatch.setattr(kv_cache, "replays", lambda _: True)
     network = perceiver.network
-    decoder = GreedyDecoder(network.language)
+    decoder = GreedyDecoder(network.language, map(str, FORMS))
     for command, wanted in zip(COMMANDS, expected, strict=True):
         (generated,) = decoder.generate(scene.prefix, [command], network.informer(scene.instances))
         assert_same(network.language, generated, wanted)
@@ -127,7 +127,7 @@ GPU = pytest.param(
 def test_right_and_wrong_drafts_serve_other_llms(perceiver, family, device, caplog):
     language = small_language(perceiver, family, device)
     scene_tokens, limit = torch.randn(5, 32, device=device), 9
-    decoder, prefix = GreedyDecoder(language), language.read_scene(scene_tokens)
+    decoder, prefix = GreedyDecoder(language, map(str, FORMS)), language.read_scene(scene_tokens)
     for command in COMMANDS[:2]:
         wanted = plainly(language, scene_tokens, command, unchanged, limit)
         right = tuple(wanted[0])

@@ -6,7 +6,7 @@ import torch
 from par3d_model.config import LanguageConfig
 from par3d_model.network.language import LanguageModel
 from par3d_model.replies import OBJ, PART, Intent, Reply, parse_reply
-from par3d_training.packing import attention_mask, pack
+from par3d_training.packing import attention_mask, fill, lay_out
 from par3d_training.scenepart.instruction import Instruction
 
 
@@ -45,8 +45,8 @@ def test_commands_read_together_get_what_each_gets_alone(perceiver, scene):
 
 def test_packed_instructions_do_not_see_one_another(language):
     commands = ["take the red mug", "find a bowl"]
-    draws = cycle(Instruction(each, Reply(Intent.SHOW)) for each in commands)
-    packed = pack(language, 2, lambda: next(draws), 40)
+    draws = cycle((Instruction(each, Reply(Intent.SHOW)),) for each in commands)
+    packed = lay_out(language, 2, fill(language, 37, lambda: next(draws))).padded(40)
     blocked = attention_mask(packed.owners[None])
     together = language.states(language.embed(packed.ids)[None], blocked, packed.positions[None])
     alone = (

@@ -68,7 +68,7 @@ def time_llm(
 ) -> dict[str, float]:
     """From a further command to the states of [OBJ] and [PART]."""
     language, wanted = _random_language(config, sizes, device), str(FORMS[0])
-    decoder, generating = GreedyDecoder(language), Generating(language)
+    decoder, generating = GreedyDecoder(language, map(str, FORMS)), Generating(language)
     informer = _steering(language, wanted)
     with torch.inference_mode():
         count = config.language.scene_tokens + len(language.text_ids(config.language.preamble))

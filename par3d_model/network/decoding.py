@@ -6,7 +6,7 @@ token-by-token decoding would reach. A draft saves passes, and never changes the
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,7 +15,7 @@ from torch import Tensor
 
 from par3d_model.network.kv_cache import CachePool, SlotCache
 from par3d_model.network.language import LanguageModel, Prefix
-from par3d_model.replies import FORMS, GROUNDING_TOKENS
+from par3d_model.replies import GROUNDING_TOKENS
 
 MAX_REPLY_TOKENS = 24
 _DRAFTED = 12  # tokens in a pass, shared among its commands; on a CPU, more cost what they save
@@ -83,14 +83,18 @@ class _Progress:
 class GreedyDecoder:
     """For any of transformers' causal LMs whose layers attend to the whole prompt."""
 
-    def __init__(self, language: LanguageModel) -> None:
+    def __init__(self, language: LanguageModel, drafts: Iterable[str]) -> None:
         self._language, self._caches = language, CachePool(language)
-        self.forms = [tuple(language.reply_ids(str(form))) for form in FORMS]
+        self.forms = [tuple(language.reply_ids(draft)) for draft in drafts]
         """The replies to draft, the likeliest first."""
 
     @torch.inference_mode()
     def generate(
-        self, prefix: Prefix, commands: list[str], informer: Informer, limit: int = MAX_REPLY_TOKENS
+        self,
+        prefix: Prefix,
+        commands: list[str],
+        informer: Informer | None,
+        limit: int = MAX_REPLY_TOKENS,
     ) -> list[Generated]:
         """Replies of at most `limit` tokens. The prefix is only read, so commands can share it."""
         language, start = self._language, prefix[0][0].shape[2]
@@ -111,7 +115,7 @@ class GreedyDecoder:
                         states[row, : len(each.unread)].float().clone()
                         for row, each in going.items()
                     ]
-                    inform = informer(read)
+                    inform = informer(read) if informer else _unaided
                 self._accept(going, states, first, inform)
         return [
             to_generated(language, command, each.tokens, each.chances, each.states, limit)
@@ -154,6 +158,10 @@ class GreedyDecoder:
         logits = self._language.logits(inform(states.float(), commands, places).to(states))
         chances, best = logits.softmax(1).max(1)
         return list(zip(best.tolist(), chances.tolist(), states.float(), strict=True))
+
+
+def _unaided(states: Tensor, commands: Tensor, places: Tensor) -> Tensor:
+    return states
 
 
 def to_generated(

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
-
 import torch
 from torch import Tensor, nn
 
 from par3d_model.config import ModelConfig
 from par3d_model.network.instances import Instances
-from par3d_model.network.mlp import mlp
+from par3d_model.network.mlp import llava_layers, mlp
 from par3d_model.network.query_decoder import QueryDecoder
 
 _HIDDEN_RATIO = 4
@@ -22,14 +20,7 @@ class QueryProjector(nn.Module):
         super().__init__()
         self.tokens, inputs = config.language.scene_tokens, config.language.projector_inputs
         self.widen = nn.Linear(config.decoder.width, inputs)
-        # Named so that LLaVA's weights load by key.
-        self.llava = nn.Sequential(
-            OrderedDict(
-                linear_1=nn.Linear(inputs, llm_width),
-                act=nn.GELU(),
-                linear_2=nn.Linear(llm_width, llm_width),
-            )
-        )
+        self.llava = llava_layers(inputs, llm_width)
 
     def forward(self, superpoints: Instances, prompt: Tensor | None) -> Tensor:
         best = superpoints.words[:, 1:].amax(1).argsort(descending=True, stable=True)

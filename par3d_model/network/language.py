@@ -38,7 +38,7 @@ class LanguageModel(nn.Module):
             r=config.lora_rank,
             lora_alpha=config.lora_alpha,
             lora_dropout=config.lora_dropout,
-            target_modules="all-linear",
+            target_modules=list(config.lora_targets or ()) or "all-linear",
         )
         with without_bitsandbytes():
             self.llm: Any = LoraModel(llm, adapter, "default")
@@ -83,7 +83,7 @@ class LanguageModel(nn.Module):
         return [*ids, self.end_id]
 
     def embed(self, ids: Tensor | list[int]) -> Tensor:
-        ids = torch.as_tensor(ids, device=self.token_inputs.device)
+        ids = torch.as_tensor(ids, dtype=torch.long, device=self.token_inputs.device)
         added = ids - self.first_grounding_id
         known = self.llm.get_input_embeddings()(torch.where(added < 0, ids, 0))
         return torch.where(

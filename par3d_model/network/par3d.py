@@ -6,16 +6,15 @@ import torch
 from torch import Tensor, nn
 
 from par3d_model.config import ModelConfig
-from par3d_model.network.decoding import Generated, GreedyDecoder, Inform, Informer
+from par3d_model.network.decoding import Generated, Inform, Informer
 from par3d_model.network.drawing import Drawing, QueryProjector
 from par3d_model.network.grounding import Grounding, describe, described_width
 from par3d_model.network.instances import Instances
-from par3d_model.network.language import LanguageModel, Prefix
+from par3d_model.network.language import Prefix
 from par3d_model.network.mlp import mlp
 from par3d_model.network.reasoning import Pointing, Reasoning
-from par3d_model.network.vision import Vision
-
-_BASE_LLM = "language.llm."
+from par3d_model.network.scene_llm import SceneLlm
+from par3d_model.replies import FORMS
 
 
 class Projector(nn.Module):
@@ -29,43 +28,28 @@ class Projector(nn.Module):
         self.register_buffer("word_embeddings", word_embeddings, persistent=False)
 
     def forward(self, described: Tensor, words: Tensor) -> Tensor:
-        # Starting from the LLM's own "red" and "mug" spares it from learning what they mean.
         return 0.5 * (words @ self.word_embeddings + self.mlp(described))
 
 
-class Par3d(Vision):
+class Par3d(SceneLlm):
     projector: Projector | QueryProjector
     grounding: Grounding | Drawing
     reasoning: Reasoning | None
 
     def __init__(self, config: ModelConfig, llm_dtype: torch.dtype = torch.float32) -> None:
-        super().__init__(config)
-        vocabulary, width = config.vocabulary, config.decoder.width
-        words = (*vocabulary.objects, *vocabulary.parts, *vocabulary.colours)
-        self.language = LanguageModel(config.language, llm_dtype)
-        self.greedy = GreedyDecoder(self.language)
+        super().__init__(config, llm_dtype, map(str, FORMS))
+        width, llm_width = config.decoder.width, self.language.width
         if config.draws_masks:
-            self.projector = QueryProjector(config, self.language.width)
-            self.reasoning, self.grounding = None, Drawing(self.language.width, width)
+            self.projector = QueryProjector(config, llm_width)
+            self.reasoning, self.grounding = None, Drawing(llm_width, width)
             return
-        with torch.no_grad():
-            embedded = [self.language.embed(self.language.text_ids(f" {word}")) for word in words]
-            table = torch.stack([each.float().mean(0) for each in embedded])
-        self.projector = Projector(described_width(width, len(words)), table - table.mean(0))
-        llm_width = self.language.width
+        words = self.word_embeddings()
+        self.projector = Projector(described_width(width, len(words)), words)
         self.reasoning = Reasoning(llm_width, config) if config.part_instances else None
         summary = None if self.reasoning is None else self.reasoning.summary_width
         self.grounding = Grounding(
             llm_width, width, len(words), self.backbone.width + self.beliefs, summary
         )
-
-    def own_weights(self) -> dict[str, Tensor]:
-        """Everything but the base LLM, which is stored by name."""
-        return {
-            name: tensor
-            for name, tensor in self.state_dict().items()
-            if not name.startswith(_BASE_LLM) or ".lora_" in name
-        }
 
     def scene_tokens(self, instances: Instances, prompt: Tensor | None = None) -> Tensor:
         """A model that draws masks can be given the state of a mask `prompt` too."""

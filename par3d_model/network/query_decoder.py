@@ -131,21 +131,18 @@ class QueryDecoder(nn.Module):
         return self.head(states)[:, 4:]
 
     def keys(self, elements: Elements) -> Tensor:
-        """(M, D) what a state draws its mask on."""
-        assert self.position is not None
+        """(E, width) what masks are drawn on."""
+        if self.position is None:
+            return self.mask_key(self.describe(elements.features, elements.beliefs))
         return self.mask_key(
             self.feature_norm(elements.features) + self.position(elements.sights())
         )
 
-    def mask_keys(self, elements: Elements) -> Tensor:
-        return self.mask_key(self.describe(elements.features, elements.beliefs))
-
-    def masks(
-        self, queries: Queries, chosen: Tensor, elements: Elements, keys: Tensor | None = None
-    ) -> Tensor:
+    def masks(self, queries: Queries, chosen: Tensor, elements: Elements, keys: Tensor) -> Tensor:
         """(chosen queries, E) logits: likeness of features, less distance between centre votes."""
+        if self.position is not None:
+            return queries.states[chosen] @ keys.T
         query = self.mask_query(queries.states[chosen])
-        keys = self.mask_keys(elements) if keys is None else keys
         distances = _distances(queries.centres[chosen], elements.centres)
         falloff = 4 * functional.softplus(query[:, :1] + 1)
         return query[:, 2:] @ keys.T + 4 * (query[:, 1:2] + 1) - falloff * distances

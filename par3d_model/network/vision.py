@@ -1,4 +1,4 @@
-"""The part of PAR3D that needs no LLM: the encoder, the query decoder and the inspector."""
+"""The part of a model that needs no LLM: the encoder, the query decoder and the inspector."""
 
 from __future__ import annotations
 
@@ -10,11 +10,15 @@ from par3d_model.network.backbone import Backbone
 from par3d_model.network.inspector import Inspector
 from par3d_model.network.query_decoder import QueryDecoder
 
+_FIRST_NAMED_CLASS = 2
+
 
 class Vision(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.config = config
+        if not config.has_encoder:
+            return
         objects, parts, colours = config.vocabulary.sizes
         beliefs = objects + parts * (1 + config.part_instances) + colours
         self.backbone = Backbone(config)
@@ -28,7 +32,12 @@ class Vision(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return self.decoder.head.weight.device
+        return next(self.parameters()).device
+
+    def name_of(self, words: Tensor) -> str:
+        """The likeliest class that has a name, given how well each word fits."""
+        names = self.config.vocabulary.objects
+        return names[_FIRST_NAMED_CLASS + int(words[_FIRST_NAMED_CLASS : len(names)].argmax())]
 
     def own_weights(self) -> dict[str, Tensor]:
         return dict(self.state_dict())

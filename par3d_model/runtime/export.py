@@ -12,7 +12,7 @@ from transformers.utils import logging
 
 from par3d_model.errors import ConfigError
 from par3d_model.log import LOG
-from par3d_model.model_folder import CONFIG, find_model, load_network
+from par3d_model.model_folder import CONFIG, find_observing_model, load_network
 from par3d_model.network.devices import choose_device
 from par3d_model.runtime.agreement import check_backend, require_agreement
 from par3d_model.runtime.graph import GRAPH_PRECISIONS
@@ -40,7 +40,11 @@ def export_model(
     `device` runs the LLM's check.
     """
     check_options("onnxruntime")
-    source, folder, checker = find_model(model), Path(folder).expanduser(), choose_device(device)
+    source, folder, checker = (
+        find_observing_model(model),
+        Path(folder).expanduser(),
+        choose_device(device),
+    )
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise ConfigError(f"{folder} is in the way. Give a new or empty folder.")
     folder = folder.resolve()

@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from par3d_model import Cloud
 from par3d_model.encoding import encode_cloud
 from par3d_model.inventory import take_inventory
 from par3d_model.network.instances import Instances, Parts
 from par3d_model.network.vision import Vision
-from par3d_model.upright_cloud import make_upright
 from par3d_training.scenepart.captures import Capture
 from par3d_training.scenepart.catalogue import PARTS
 from par3d_training.scenepart.facts import SceneGraph, scene_graph
@@ -52,21 +50,26 @@ def _shared(found: np.ndarray, count: int, true: np.ndarray) -> np.ndarray:
     return np.bincount(pairs, minlength=(count + 1) * kinds).reshape(-1, kinds)[1:]
 
 
+def identities(owner: np.ndarray, count: int, true: np.ndarray, numbers: list[int]) -> np.ndarray:
+    """(count,) which of the numbered objects is behind each detection, or -1."""
+    shared = _shared(owner, count, true)
+    overlap = shared / (shared.sum(1, keepdims=True) + np.bincount(true) - shared + 1e-9)
+    identity = np.full(count, -1)
+    for number in numbers if count else []:
+        row = overlap[:, number].argmax()
+        if overlap[row, number] > _MATCH_IOU and identity[row] < 0:
+            identity[row] = number
+    return identity
+
+
 @torch.no_grad()
 def match(network: Vision, capture: Capture) -> dict[str, Any]:
     """Tensors and plain values, which `Matched.from_stored` reads."""
-    cloud = make_upright(Cloud(capture.xyz, capture.rgb), (0, 0, 1), capture.viewpoint)
+    cloud = capture.upright()
     inventory = take_inventory(network, encode_cloud(network, cloud), len(capture.xyz))
     instances, labels, graph = inventory.instances, capture.labels, scene_graph(capture)
-    shared = _shared(inventory.owner, len(instances), capture.instance)
-    overlap = shared / (
-        shared.sum(1, keepdims=True) + np.bincount(capture.instance) - shared + 1e-9
-    )
-    identity = np.full(len(instances), -1)
-    for fact in graph.facts if len(instances) else []:
-        row = overlap[:, fact.instance].argmax()
-        if overlap[row, fact.instance] > _MATCH_IOU and identity[row] < 0:
-            identity[row] = fact.instance
+    numbers = [fact.instance for fact in graph.facts]
+    identity = identities(inventory.owner, len(instances), capture.instance, numbers)
 
     hosts, names = instances.parts.host.cpu().numpy(), instances.parts.names.argmax(1).cpu().numpy()
     truth = {

@@ -1,12 +1,13 @@
-"""Many instructions behind one scene prefix, each seeing the scene and itself only."""
+"""Many dialogues behind one scene prefix, each seeing the scene and itself only."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from par3d_model.network.language import LanguageModel
 from par3d_training.scenepart.instruction import Instruction
@@ -14,20 +15,35 @@ from par3d_training.scenepart.instruction import Instruction
 IGNORED = -100
 _TRIES_TO_FILL = 3
 
+Dialogue = tuple[Instruction, ...]
+"""Its turns. PAR3D's have one."""
+
 
 @dataclass(frozen=True)
 class Packed:
     """One sequence of length L. The scene's tokens go in after the first."""
 
-    instructions: list[Instruction]
     ids: Tensor
     positions: Tensor
     owners: Tensor
-    """(L,) each token's instruction, from 1; 0 for the scene and -1 for padding."""
+    """(L,) each token's dialogue, from 1; 0 for the scene and -1 for padding."""
     labels: Tensor
     """(L,) the next token within replies, and IGNORED elsewhere."""
     places: Tensor
-    """(instructions, 3) where each command's last token, [OBJ] and [PART] stand; 0 for none."""
+    """(dialogues, 3) where each first command's last token, [OBJ] and [PART] stand; 0 for none."""
+
+    def padded(self, length: int) -> Packed:
+        fills, room = (
+            {"ids": 0, "positions": 0, "owners": -1, "labels": IGNORED},
+            length - len(self.ids),
+        )
+        return replace(
+            self,
+            **{
+                name: functional.pad(getattr(self, name), (0, room), value=each)
+                for name, each in fills.items()
+            },
+        )
 
 
 def attention_mask(owners: Tensor) -> Tensor:
@@ -36,41 +52,42 @@ def attention_mask(owners: Tensor) -> Tensor:
     return torch.where(visible, 0.0, -1e9)[:, None]
 
 
-def pack(
-    language: LanguageModel, scene_tokens: int, draw: Callable[[], Instruction], length: int
-) -> Packed:
+def fill(language: LanguageModel, room: int, draw: Callable[[], Dialogue]) -> list[Dialogue]:
+    """As many as fit in so many tokens, and at least one."""
+    dialogues: list[Dialogue] = []
+    misfits = 0
+    while misfits < _TRIES_TO_FILL or not dialogues:
+        length = len(_tokens(language, dialogue := draw())[0])
+        if length > room:
+            misfits += 1
+        else:
+            dialogues.append(dialogue)
+            room -= length
+    return dialogues
+
+
+def lay_out(language: LanguageModel, scene_tokens: int, dialogues: list[Dialogue]) -> Packed:
     prefix = 1 + scene_tokens
     ids, labels = [language.start_id] * prefix, [IGNORED] * prefix
-    positions, owners = list(range(prefix)), [0] * prefix
-    instructions: list[Instruction] = []
-    misfits, places = 0, []
-    while misfits < _TRIES_TO_FILL or not instructions:
-        instruction = draw()
-        command, reply = (
-            language.command_ids(instruction.command),
-            language.reply_ids(str(instruction.reply)),
-        )
-        tokens = command + reply[:-1]
-        if len(ids) + len(tokens) > length:
-            misfits += 1
-            continue
-        grounding = (language.first_grounding_id, language.first_grounding_id + 1)
+    positions, owners, places = list(range(prefix)), [0] * prefix, []
+    grounding = (language.first_grounding_id, language.first_grounding_id + 1)
+    for number, dialogue in enumerate(dialogues, 1):
+        tokens, next_tokens = _tokens(language, dialogue)
+        first_reply = next(place for place, each in enumerate(next_tokens) if each != IGNORED)
         found = (len(ids) + tokens.index(each) if each in tokens else 0 for each in grounding)
-        places.append([len(ids) + len(command) - 1, *found])
-        instructions.append(instruction)
+        places.append([len(ids) + first_reply, *found])
         ids += tokens
-        labels += [IGNORED] * (len(command) - 1) + reply
+        labels += next_tokens
         positions += range(prefix, prefix + len(tokens))
-        owners += [len(instructions)] * len(tokens)
+        owners += [number] * len(tokens)
+    return Packed(*map(torch.tensor, (ids, positions, owners, labels, places)))
 
-    def filled(values: list[int], fill: int) -> Tensor:
-        return torch.tensor(values + [fill] * (length - len(values)))
 
-    return Packed(
-        instructions,
-        filled(ids, language.end_id),
-        filled(positions, 0),
-        filled(owners, -1),
-        filled(labels, IGNORED),
-        torch.tensor(places),
-    )
+def _tokens(language: LanguageModel, dialogue: Dialogue) -> tuple[list[int], list[int]]:
+    """The ids, and their labels."""
+    ids, labels = [], []
+    for turn in dialogue:
+        command, reply = language.command_ids(turn.command), language.reply_ids(str(turn.reply))
+        ids += command + reply
+        labels += [IGNORED] * len(command) + reply
+    return ids[:-1], labels[1:]

@@ -101,8 +101,24 @@ class Mix(Settings):
     scenepart: NonNegativeInt = 1
 
 
+class TaskShares(Settings):
+    """How often 3DMIT draws each task for a generated scene."""
+
+    conversation: NonNegativeFloat = 35
+    question: NonNegativeFloat = 8
+    choice: NonNegativeFloat = 30
+    caption: NonNegativeFloat = 3
+    grounding: NonNegativeFloat = 24
+
+    @model_validator(mode="after")
+    def _has_a_task(self) -> TaskShares:
+        if not any(share for _, share in self):
+            raise ValueError("give some task a share above 0")
+        return self
+
+
 class Stage2(Schedule):
-    """Instruction tuning, over the frozen encoder and decoder."""
+    """Instruction tuning, over the frozen encoder and decoder. It is 3DMIT's only stage."""
 
     ideal_scenes: bool = False
     """Learn from the truth instead of from detections. That needs no trained encoder, and makes a
@@ -116,6 +132,7 @@ class Stage2(Schedule):
     """Of the loss on the description that a state gives, word by word."""
     mix: Mix = Mix()
     """For a model that draws masks, which takes one example with each scene."""
+    tasks: TaskShares = TaskShares()
     checkpointing: bool = False
     """Compute the LLM's activations again in the backward pass, instead of keeping them."""
     fsdp: bool = False

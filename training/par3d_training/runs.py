@@ -11,12 +11,20 @@ import torch
 
 from par3d_model.config import ModelConfig
 from par3d_model.errors import ConfigError, ModelError
-from par3d_model.model_folder import CONFIG, find_model, read_weights, save_model, set_weights
+from par3d_model.model_folder import (
+    find_model,
+    new_network,
+    read_config,
+    read_weights,
+    save_model,
+    set_weights,
+)
 from par3d_model.network.base_llm import llava_projector
 from par3d_model.network.devices import fast_dtype
 from par3d_model.network.par3d import Par3d
+from par3d_model.network.scene_llm import SceneLlm
+from par3d_model.network.three_dmit import ThreeDmit
 from par3d_model.network.vision import Vision
-from par3d_model.settings_files import read_settings
 from par3d_training import (
     checkpoints,
     inspection,
@@ -32,10 +40,12 @@ from par3d_training.pretrained import PretrainedEncoder, read_encoder
 from par3d_training.recipe import Recipe
 from par3d_training.scenepart.catalogue import VOCABULARY
 from par3d_training.scenepart.stock import Stock
+from par3d_training.three_dmit import generated
 from par3d_training.trainer import CHECKPOINT, Task, train
 from par3d_training.tuning import TUNED
 
 Network = TypeVar("Network", bound=Vision)
+WithLlm = TypeVar("WithLlm", Par3d, ThreeDmit)
 
 
 def _stage_name(stage: int | str) -> str:
@@ -65,6 +75,9 @@ class Run:
     @property
     def stages(self) -> dict[str, tuple[str, ...]]:
         """The recipe's stages in order, each with the frozen modules that it builds on."""
+        if self.recipe.model.three_dmit:
+            frozen = ("backbone", "decoder") if self.recipe.model.has_encoder else ()
+            return {"stage2": (*frozen, *["inspector"] * bool(self.recipe.model.inspector))}
         encoder = ("backbone.encoder",) if self.recipe.pretrained_encoder else ()
         if self.recipe.model.draws_masks:
             return {"stage1": encoder, "stage2": ("backbone", "decoder")}
@@ -101,7 +114,9 @@ class Run:
         torch.manual_seed(recipe.seed)
         vision = self._restored(Vision(recipe.model), name)
         frozen = self._fingerprint(vision, name)
-        if recipe.model.draws_masks:
+        if recipe.model.three_dmit:
+            task = self._three_dmit(vision, recipe, props, workers)
+        elif recipe.model.draws_masks:
             task = self._on_prepared_data(name, vision, recipe)
         else:
             task = self._on_generated_scenes(name, vision, recipe, props, workers)
@@ -110,7 +125,7 @@ class Run:
 
     def export(self, folder: Path) -> None:
         # The base LLM is not saved, so its precision does not matter.
-        save_model(self._restored(Par3d(self.model, torch.bfloat16), None), folder)
+        save_model(self._restored(new_network(self.model, torch.bfloat16), None), folder)
 
     def _on_generated_scenes(
         self, name: str, vision: Vision, recipe: Recipe, props: Path | None, workers: int
@@ -128,18 +143,26 @@ class Run:
         if name == "stage1":
             return stage1.task(vision, recipe, Stock(props, unlabelled=True), caches, workers)
         scenes = stage2.read_scenes(vision, recipe, Stock(props), caches, workers)
-        return stage2.task(self._with_llm(), recipe, scenes)
+        return stage2.task(self._with_llm(Par3d), recipe, scenes)
 
     def _on_prepared_data(self, name: str, vision: Vision, recipe: Recipe) -> Task:
         if self.data is None:
             raise ConfigError("This recipe needs --data: a folder from `par3d-train prepare`.")
         if name == "stage1":
             return stage1_drawing.task(vision, recipe, Prepared(self.data))
-        return stage2_drawing.task(self._with_llm(), recipe, Prepared(self.data))
+        return stage2_drawing.task(self._with_llm(Par3d), recipe, Prepared(self.data))
 
-    def _with_llm(self) -> Par3d:
-        network, language = Par3d(self.model, fast_dtype(self.device)), self.model.language
-        if self.model.draws_masks:
+    def _three_dmit(self, vision: Vision, recipe: Recipe, props: Path | None, workers: int) -> Task:
+        if recipe.model.vocabulary != VOCABULARY:
+            raise ConfigError("To train on generated scenes, leave model.vocabulary out.")
+        scenes = generated.read_scenes(
+            vision, recipe, Stock(props), self.folder / "scenes", workers
+        )
+        return generated.task(self._with_llm(ThreeDmit), recipe, scenes)
+
+    def _with_llm(self, kind: type[WithLlm]) -> WithLlm:
+        network, language = kind(self.model, fast_dtype(self.device)), self.model.language
+        if getattr(network.projector, "llava", None):
             found = llava_projector(language)
             weights = {f"projector.llava.{name}": each for name, each in found.items()}
             set_weights(network, weights, Path(language.base))
@@ -148,8 +171,15 @@ class Run:
     def _restored(self, network: Network, training: str | None) -> Network:
         """With the checkpoints up to that of the stage in `training`, which alone may be absent."""
         given = self._initialise(network)
+        if self.model.three_dmit and (
+            lacking := {key for key in network.own_weights() if not key.startswith(TUNED)} - given
+        ):
+            raise ConfigError(
+                f"3DMIT builds on a trained encoder and decoder, and lacks {min(lacking)}. "
+                "Give an --init that has them, such as `--init bundled`."
+            )
         for name in self.stages:
-            if name == "stage2" and not isinstance(network, Par3d):
+            if name == "stage2" and not isinstance(network, SceneLlm):
                 break
             path = self.folder / name / CHECKPOINT
             if path.exists():
@@ -181,8 +211,10 @@ class Run:
             return set()
         source = find_model(None if self.init == "bundled" else self.init)
         modules = tuple(f"{name}." for name, _ in network.named_children())
-        known = read_settings(ModelConfig, source / CONFIG).vocabulary
-        weights = grown(read_weights(source), known, network)
+        known = read_config(source)
+        if bool(known.three_dmit) != bool(self.model.three_dmit):  # they share only their vision
+            modules = tuple(name for name in modules if not name.startswith(TUNED))
+        weights = grown(read_weights(source), known.vocabulary, network)
         weights = {name: each for name, each in weights.items() if name.startswith(modules)}
         set_weights(network, weights, source)
         return set(weights)

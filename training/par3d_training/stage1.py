@@ -134,7 +134,7 @@ def _losses(decoder: QueryDecoder, stage: Stage1, crop: EncodedCrop) -> dict[str
             for name, each in vars(elements).items()
         }
     )
-    logits = decoder.masks(queries, on_things, some)
+    logits = decoder.masks(queries, on_things, some, decoder.keys(some))
     targets = instance[on_things, None] == owner[subset]
     overlap = ((logits > 0) & targets).sum(1) / ((logits > 0) | targets).sum(1).clamp(min=1)
     quality = functional.binary_cross_entropy_with_logits(

@@ -15,6 +15,7 @@ from torch.nn import functional
 
 from par3d_model.network.devices import fast_precision
 from par3d_model.network.instances import Instances, Parts
+from par3d_model.network.language import LanguageModel
 from par3d_model.network.par3d import Par3d
 from par3d_model.network.reasoning import Reasoning, slots
 from par3d_model.network.vision import Vision
@@ -23,7 +24,7 @@ from par3d_training.caches import Cache
 from par3d_training.checkpoints import fingerprint
 from par3d_training.ideal_scenes import idealised
 from par3d_training.matching import Matched, match
-from par3d_training.packing import IGNORED, Packed, attention_mask, pack
+from par3d_training.packing import IGNORED, attention_mask, fill, lay_out
 from par3d_training.recipe import Recipe, Stage2
 from par3d_training.scenepart.catalogue import VOCABULARY
 from par3d_training.scenepart.facts import scene_graph
@@ -33,7 +34,7 @@ from par3d_training.scenepart.scenes import generate
 from par3d_training.scenepart.speaker import Speaker, rare_words
 from par3d_training.scenepart.stock import Stock
 from par3d_training.trainer import Task
-from par3d_training.tuning import ready_for_tuning
+from par3d_training.tuning import ready_for_tuning, reply_logits
 
 _STATE_DROPOUT = 0.5  # or the LLM memorises scenes by their decoder states
 _COLUMNS = {
@@ -73,22 +74,21 @@ def task(network: Par3d, recipe: Recipe, scenes: Cache) -> Task:
         while len(rows) < stage.scenes_per_step:
             scene = matched(rng.randrange(len(scenes)))
             if len(scene.graph.facts) > 2 or rng.random() < 0.3:  # a bare scene teaches little
-                draw = partial(draw_instruction, Describer(rng, scene.graph, Speaker(rng, unknown)))
-                rows.append(
-                    _row(
-                        scene,
-                        pack(network.language, len(scene.instances), draw, stage.tokens_per_scene),
-                    )
-                )
+                describer = Describer(rng, scene.graph, Speaker(rng, unknown))
+                rows.append(_row(network.language, scene, describer, stage.tokens_per_scene))
         return stack_padded(rows)
 
     parameters = ready_for_tuning(network, stage)
     return Task(parameters, sample, partial(_losses, network, stage), network.device.type == "cuda")
 
 
-def _row(scene: Matched, packed: Packed) -> dict[str, Any]:
+def _row(
+    language: LanguageModel, scene: Matched, describer: Describer, length: int
+) -> dict[str, Any]:
     """One sequence, its scene, and targets with a row for each instruction."""
-    asked = packed.instructions
+    count = len(scene.instances)
+    dialogues = fill(language, length - 1 - count, lambda: (draw_instruction(describer),))
+    packed, asked = lay_out(language, count, dialogues), [each[0] for each in dialogues]
     meanings = np.zeros((len(asked), len(_COLUMNS)), bool)
     for row, each in enumerate(asked):
         meanings[
@@ -108,7 +108,7 @@ def _row(scene: Matched, packed: Packed) -> dict[str, Any]:
 
     return {
         "instances": vars(scene.instances) | {"parts": vars(scene.instances.parts)},
-        "sequence": {name: each for name, each in vars(packed).items() if name != "instructions"},
+        "sequence": vars(packed.padded(length)),
         "meanings": torch.from_numpy(meanings),
         "objects": among(scene.identity, [each.described for each in asked]),
         "parts": among(scene.part_identity, [each.parts for each in asked]),
@@ -181,11 +181,7 @@ def _losses(network: Par3d, stage: Stage2, batch: dict[str, Any]) -> dict[str, T
     informed = network.grounding.informed(
         states[row, place], summaries[row, sequence["owners"][row, place] - 1]
     )
-    with fast_precision(device):
-        # A few fixed row counts, since a CPU compiles a kernel for each.
-        logits = language.logits(
-            functional.pad(informed, (0, 0, 0, -len(row) % 16)).to(embeddings)
-        )[: len(row)]
+    logits = reply_logits(language, informed.to(embeddings))
     labels = sequence["labels"][row, place]
     losses["text"] = functional.cross_entropy(logits, labels, reduction="sum") / asked
     total = (

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from torch import nn
+from torch import Tensor, nn
 from torch.distributed.device_mesh import init_device_mesh
+from torch.nn import functional
 from transformers.modeling_layers import GradientCheckpointingLayer
 
-from par3d_model.network.par3d import Par3d
+from par3d_model.network.devices import fast_precision
+from par3d_model.network.language import LanguageModel
+from par3d_model.network.scene_llm import SceneLlm
 from par3d_training import processes
 from par3d_training.recipe import Stage2
 
-TUNED = ("language", "projector", "reasoning", "grounding")
+TUNED = ("language", "projector", "reasoning", "grounding", "labels")
 
 
-def ready_for_tuning(network: Par3d, stage: Stage2) -> dict[str, nn.Parameter]:
+def ready_for_tuning(network: SceneLlm, stage: Stage2) -> dict[str, nn.Parameter]:
     """Freeze the visual backbone, and give the parameters that learn."""
     for name, module in network.named_children():
         if name not in TUNED:
@@ -26,6 +29,12 @@ def ready_for_tuning(network: Par3d, stage: Stage2) -> dict[str, nn.Parameter]:
     if stage.fsdp and processes.count() > 1:
         _shard(llm.get_decoder(), network.device.type)
     return {name: each for name, each in network.named_parameters() if each.requires_grad}
+
+
+def reply_logits(language: LanguageModel, states: Tensor) -> Tensor:
+    """In a few fixed row counts, since a CPU compiles a kernel for each."""
+    with fast_precision(states.device):
+        return language.logits(functional.pad(states, (0, 0, 0, -len(states) % 16)))[: len(states)]
 
 
 def _shard(decoder: nn.Module, device_type: str) -> None:

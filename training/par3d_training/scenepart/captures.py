@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from par3d_model.cloud import Cloud
 from par3d_model.geometry.voxels import voxelize
+from par3d_model.upright_cloud import UprightCloud, make_upright
 from par3d_training.scenepart.camera import Camera, Renderer
 from par3d_training.scenepart.catalogue import FITTINGS, OBJECTS, PARTS
 from par3d_training.scenepart.meshes import pick, turn
@@ -65,6 +67,10 @@ class Capture:
     def instance(self) -> np.ndarray:
         """(N,) each point's object."""
         return self.labels.instance[self.piece]
+
+    def upright(self) -> UprightCloud:
+        """As a model observes it, in the same frame."""
+        return make_upright(Cloud(self.xyz, self.rgb), (0, 0, 1), self.viewpoint)
 
     def __getitem__(self, points: np.ndarray) -> Capture:
         rgb = None if self.rgb is None else self.rgb[points]

@@ -55,7 +55,7 @@ def _grasp_words(describer: Describer, thing: str, part: PartReference | None) -
     return say(wording.GRASP, _named(describer, thing, part))
 
 
-def _as_held(host: Reference) -> PartReference | None:
+def as_held(host: Reference) -> PartReference | None:
     """ "Pick up the knife" means by its handle."""
     held_by = CATEGORIES[host.classes[0]].held_by if len(host.classes) == 1 else None
     return labelled(host, "", (held_by,)) if held_by else None
@@ -78,7 +78,7 @@ def grasp(describer: Describer) -> Instruction:
         command = speaker.say(wording.INSTEAD, command=command, other=f"the {other.phrase}")
     intent = Intent.GRASP_ANY if takes_any else Intent.GRASP
     return grounded(
-        speaker.politely(command), intent, host, part or _as_held(host), single=not takes_any
+        speaker.politely(command), intent, host, part or as_held(host), single=not takes_any
     )
 
 
@@ -128,7 +128,7 @@ def several(describer: Describer, subject: Fact | None = None) -> Instruction:
         things = f"the {part.phrase} of {things}"
     if grasps:
         return grounded(
-            describer.speaker.say(wording.GRASP, things), Intent.GRASP, host, part or _as_held(host)
+            describer.speaker.say(wording.GRASP, things), Intent.GRASP, host, part or as_held(host)
         )
     return grounded(
         describer.speaker.say(wording.SHOW, things), Intent.SHOW, host, part, single=False
@@ -214,7 +214,7 @@ def by_use(describer: Describer, subject: Fact | None = None) -> Instruction:
             say(wording.GRASP, say(wording.FOR_USE, use)),
             Intent.GRASP_ANY,
             host,
-            _as_held(host),
+            as_held(host),
             single=False,
         )
     command = (

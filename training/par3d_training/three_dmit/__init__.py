@@ -1,0 +1,1 @@
+"""What is particular to 3DMIT: its dialogues, its one stage of training, and its tests."""

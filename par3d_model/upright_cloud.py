@@ -8,7 +8,7 @@ import numpy as np
 
 from par3d_model.cloud import Cloud, Sensors
 from par3d_model.errors import CloudError
-from par3d_model.geometry.boxes import bounds, in_box
+from par3d_model.geometry.boxes import in_box, turned_bounds
 from par3d_model.geometry.gravity import estimate_up, upright_rotation
 from par3d_model.geometry.neighbours import neighbour_table
 from par3d_model.geometry.voxels import voxelize
@@ -38,7 +38,12 @@ class UprightCloud:
 
     def sensor_of(self, points: np.ndarray) -> np.ndarray:
         """(3,) the origin of the sensor that saw most of the indexed points."""
-        return self.sensors.origins[np.bincount(self.sensors.of_point[points]).argmax()]
+        return self.sensors.origins[self.count_by_sensor(points).argmax()]
+
+    def count_by_sensor(self, points: np.ndarray) -> np.ndarray:
+        """How many of some points, indexed or masked, each sensor saw. A lone one counts as 1."""
+        is_fused = len(self.sensors.origins) > 1
+        return np.bincount(self.sensors.of_point[points]) if is_fused else np.ones(1, int)
 
     def at(self, points: np.ndarray, most: int | None = None) -> np.ndarray:
         """(P, 3) the indexed points, evenly thinned to at most so many."""
@@ -53,13 +58,13 @@ class UprightCloud:
 
     def box_around(self, points: np.ndarray) -> Box:
         """The upright box with the smallest footprint, to five degrees, around indexed points."""
-        xyz = self.at(points).astype(float)
+        xyz = self.at(points)
         spans = np.ptp(_HEADINGS @ xyz[:: len(xyz) // 1000 + 1, :2].T, axis=1)
         across = np.roll(spans, len(spans) // 2)
         cos, sin = _HEADINGS[np.where(spans >= across, spans * across, np.inf).argmin()]
         pose = np.eye(4)
         pose[:2, :2] = [[cos, -sin], [sin, cos]]
-        low, high = bounds(xyz @ pose[:3, :3])
+        low, high = turned_bounds(xyz, cos, sin)
         pose[:3, 3] = pose[:3, :3] @ (low + high) / 2
         return Box(self.to_cloud_frame(pose), high - low)
 

@@ -17,9 +17,9 @@ def sheet(corner, first, second, count=4000):
     return (corner + steps @ np.array([first, second], float)).astype(np.float32)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_voxels_match_numpy(seed):
-    xyz = np.random.default_rng(seed).normal(0, 0.03, (3000, 3)).astype(np.float32)
+@pytest.mark.parametrize(("seed", "spread"), [(0, 0.01), (1, 0.03), (2, 0.3)])
+def test_voxels_match_numpy(seed, spread):
+    xyz = np.random.default_rng(seed).normal(0, spread, (40_000, 3)).astype(np.float32)
     xyz[::50, seed] = (np.nan, np.inf, -np.inf)[seed]
     finite = np.isfinite(xyz).all(axis=1)
     cells, inverse = np.unique(

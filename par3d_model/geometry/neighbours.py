@@ -9,6 +9,9 @@ from numba import njit
 
 from par3d_model.geometry.voxels import AXIS_BITS, Voxels, pack_cells
 
+_OWN = 13  # a voxel's own column
+_STRIDE = 3
+
 
 @dataclass(frozen=True)
 class LocalShape:
@@ -36,25 +39,41 @@ def local_shape(voxels: Voxels, neighbours: np.ndarray, viewpoint: np.ndarray) -
 
 @njit(cache=True, nogil=True)
 def _sweep(keys: np.ndarray) -> np.ndarray:
-    """Keys are sorted, so one advancing cursor finds each of the nine columns of neighbours."""
+    """Keys are sorted, so an advancing cursor finds each pillar of three neighbours.
+
+    Only the later half is sought: if b is a's in column k, then a is b's in column 26 - k. A miss
+    is written to the voxel's own column, which is cheaper than a branch that cannot be predicted.
+    """
     count = len(keys)
-    table = np.full((count, 27), count, np.int32)
-    cursors = np.zeros(9, np.int64)
+    keys = np.append(keys, np.full(_STRIDE, np.iinfo(np.int64).max))
+    table, cursors = np.full((len(keys), 27), count, np.int32), np.zeros(9, np.uint32)
     for voxel in range(count):
-        for column in range(9):
-            step = ((column // 3 - 1) << 2 * AXIS_BITS) + ((column % 3 - 1) << AXIS_BITS)
+        for pillar in range(4, 9):
+            step = ((pillar // 3 - 1) << 2 * AXIS_BITS) + ((pillar % 3 - 1) << AXIS_BITS)
             lowest = keys[voxel] + step - 1
-            other = cursors[column]
-            while other < count and keys[other] < lowest:
-                other += 1
-            cursors[column] = other
-            while other < count and keys[other] <= lowest + 2:
-                table[voxel, 3 * column + keys[other] - lowest] = other
-                other += 1
-    return table
+            cursors[pillar] = first = _advanced(keys, cursors[pillar], lowest)
+            for ahead in range(3):
+                other = np.uint32(first + ahead)
+                rise = keys[other] - lowest
+                column = _OWN + (rise < 3) * (3 * pillar + rise - _OWN)
+                table[voxel, np.uint32(column)], table[other, np.uint32(26 - column)] = other, voxel
+    table[:count, _OWN] = np.arange(count)
+    return table[:count]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(inline="always")
+def _advanced(keys: np.ndarray, cursor: np.uint32, lowest: int) -> np.uint32:
+    """The first place from `cursor` on whose key is at least `lowest`."""
+    while True:
+        passed = 0
+        for ahead in range(_STRIDE):
+            passed += keys[np.uint32(cursor + ahead)] < lowest
+        cursor = np.uint32(cursor + passed)
+        if passed < _STRIDE:
+            return cursor
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _moments(
     centroids: np.ndarray, neighbours: np.ndarray, viewpoint: np.ndarray, size: float
 ) -> np.ndarray:

@@ -9,6 +9,8 @@ import numpy as np
 from numba import njit
 from scipy.spatial import KDTree
 
+from par3d_model.geometry.boxes import centroid
+
 _SAMPLE_POINTS = 2000
 _TRIALS = 150
 _NEIGHBOURS, _GUESSES = 20, 250
@@ -31,14 +33,14 @@ class Plane:
 
     @cached_property
     def offset(self) -> float:
-        return float(self.members.mean(axis=0) @ self.normal)
+        return float(centroid(self.members) @ self.normal)
 
     def heights(self, xyz: np.ndarray) -> np.ndarray:
         return xyz @ self.normal - self.offset
 
     def normal_in(self, rotations: np.ndarray) -> np.ndarray:
         """(C, 3) in each of (C, 3, 3) frames."""
-        return rotations.reshape(-1, 9) @ (self.normal[:, None, None] * np.eye(3)).reshape(9, 3)
+        return np.einsum("i,cij->cj", self.normal, rotations)
 
     def facing(self, direction: np.ndarray) -> Plane:
         return self if self.normal @ direction >= 0 else replace(self, normal=-self.normal)
@@ -47,20 +49,21 @@ class Plane:
 def find_planes(xyz: np.ndarray, tolerance: float, min_share: float) -> list[Plane]:
     """Seeded RANSAC over finite points, largest plane first."""
     rng = np.random.default_rng(0)
-    points = xyz[rng.choice(len(xyz), min(len(xyz), _SAMPLE_POINTS), replace=False)]
+    points = xyz.take(rng.choice(len(xyz), min(len(xyz), _SAMPLE_POINTS), replace=False), axis=0)
     total, planes = len(points), []
     while len(points) >= max(min_share * total, 3):
-        first, second, third = points[rng.integers(len(points), size=(3, _TRIALS))]
+        first, second, third = points.take(rng.integers(len(points), size=(3, _TRIALS)), axis=0)
         normals = np.cross(second - first, third - first)
         lengths = np.linalg.norm(normals, axis=1, keepdims=True)
         normals = normals / np.where(lengths > 1e-9, lengths, np.nan)
         offsets = (normals * first).sum(axis=1)
-        best = _support(np.ascontiguousarray(points.T), normals, offsets, tolerance).argmax()
-        on_plane = np.abs(points @ normals[best] - offsets[best]) < tolerance
-        if on_plane.sum() < max(min_share * total, 3):
+        columns = np.ascontiguousarray(points.T)
+        best = _support(columns, normals, offsets, points.dtype.type(tolerance)).argmax()
+        on_plane = np.abs(normals[best] @ columns - offsets[best]) < tolerance
+        if np.count_nonzero(on_plane) < max(min_share * total, 3):
             break
-        planes.append(_through(points[on_plane], total))
-        points = points[~on_plane]
+        planes.append(_through(points.compress(on_plane, axis=0), total))
+        points = points.compress(~on_plane, axis=0)
     return planes
 
 
@@ -107,11 +110,11 @@ def _support(
     columns: np.ndarray, normals: np.ndarray, offsets: np.ndarray, tolerance: float
 ) -> np.ndarray:
     """How many of (3, N) points lie on each plane."""
-    counts = np.zeros(len(normals), np.int64)
+    counts = np.zeros(len(normals), np.int32)
     for plane in range(len(normals)):
-        (a, b, c), offset, count = normals[plane], offsets[plane], 0
+        (a, b, c), offset, count = normals[plane], offsets[plane], np.int32(0)
         for point in range(columns.shape[1]):
             height = a * columns[0, point] + b * columns[1, point] + c * columns[2, point] - offset
-            count += abs(height) < tolerance
+            count = np.int32(count + (abs(height) < tolerance))
         counts[plane] = count
     return counts

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from par3d_model.grasping.contacts import MIN_CLEARANCE, MIN_HEIGHT, Contacts
-from par3d_model.grasping.gripper import Gripper
+from par3d_model.grasping.gripper import Gripper, shut_boxes
 from par3d_model.grasping.shadows import COVERED, LIKELY_SOLID, NO_RETURN, UNSEEN
 from par3d_model.grasping.surroundings import Surroundings
 from par3d_model.grasping.sweep import MASK_TOLERANCE, miss_points
@@ -52,7 +52,7 @@ def find_paths(around: Surroundings, gripper: Gripper, contacts: Contacts) -> Pa
     poses = contacts.rotations, contacts.origins
     rows = miss_points(*around.obstacles, *poses, contacts.spans, openings, shut)
     index, opening = rows[:, 0].astype(int), rows[:, 1].copy()
-    is_first = np.diff(index, prepend=-1) > 0  # a contact's openings follow one another
+    is_first = index.searchsorted(index) == np.arange(len(index))  # of its contact's openings
     once, repeat = index[is_first], is_first.cumsum() - 1
 
     def shares(chosen: np.ndarray, widths: np.ndarray, probes: np.ndarray) -> np.ndarray:
@@ -74,7 +74,7 @@ def find_paths(around: Surroundings, gripper: Gripper, contacts: Contacts) -> Pa
 @lru_cache
 def _hand(gripper: Gripper) -> tuple[np.ndarray, ...]:
     """The shut hand's swept boxes, and places to probe in its fingers, pads and palm."""
-    shut = gripper.swept(0.0)
+    shut = shut_boxes(gripper)
     fingers = np.concatenate([_lattice(box, (2, 2, 3)) for box in shut[:4]])
     # Past the tips too: a hidden side that flares out there is only the edge of something large.
     longer = shut[[0, 2]] + [(0, 0, 0), (0, 0, _PAST_TIPS)]

@@ -6,15 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from par3d_model.geometry.planes import Plane
-from par3d_model.grasping.gripper import Gripper
+from par3d_model.grasping.gripper import Gripper, shut_boxes
+from par3d_model.grasping.lanes import in_rows
 from par3d_model.grasping.pads import close_on
 from par3d_model.grasping.sampling import Tries
+from par3d_model.grasping.surroundings import Surroundings
+from par3d_model.grasping.sweep import palm_depths
 
 MIN_CLEARANCE = 0.003  # between an open finger and what it will hold
 MIN_HEIGHT = 0.0012  # of the hand over the support
-_DEPTHS = (0.002, 0.009, 0.016, 0.024)  # of the origin behind the place aimed at
-_HEIGHTS = (0.008, 0.005, 0.003, 0.0015)  # of the hand, where the support is in the way of those
+_DEPTHS = np.reshape((0.002, 0.009, 0.016, 0.024), (-1, 1, 1))  # of the origin, behind the seed
+# Of the hand, where the support is in the way of those.
+_HEIGHTS = np.reshape((0.008, 0.005, 0.003, 0.0015), (-1, 1, 1))
 
 
 @dataclass(frozen=True)
@@ -48,22 +51,38 @@ class Contacts:
         return Contacts(*(each.take(index, axis=0) for each in vars(self).values()))
 
 
-def close_pads(surface: np.ndarray, support: Plane, gripper: Gripper, tries: Tries) -> Contacts:
+def close_pads(
+    surface: np.ndarray, around: Surroundings, gripper: Gripper, tries: Tries
+) -> Contacts:
     """Centre the hand on the wall at each try, at a few depths. Keep what it closes on squarely."""
-    rotations, seeds, grains = tries
-    slant = support.normal_in(rotations)
-    drops = gripper.lowest(slant, np.array(4 * MIN_CLEARANCE))[:, 0]
-    room = (support.heights(seeds) + drops)[:, None] - _HEIGHTS
-    depths = np.minimum(_DEPTHS, room / np.maximum(-slant[:, 2:], 1e-6))
+    support, slant = around.support, around.support.normal_in(tries.rotations)
     pad = (gripper.finger_width / 2, gripper.finger_length, gripper.tip_length)
     limits = gripper.max_opening - 2 * MIN_CLEARANCE, gripper.finger_thickness + 2 * MIN_CLEARANCE
-    middle = surface.mean(axis=0)
-    columns = np.ascontiguousarray((surface - middle).T, np.float32)
-    rows = close_on(columns, rotations, (seeds - middle).astype(float), depths, pad, *limits)
+    depths = _depths(around, gripper, tries, slant, limits[0] / 2)
+    rows = close_on(in_rows(surface), tries.rotations, tries.seeds, depths, pad, *limits)
     index = rows[:, 0].astype(int)
-    rotations, seeds, grains, slant = (each.take(index, axis=0) for each in (*tries, slant))
+    seeds, grains = (
+        each.reshape(-1, 3).take(index, axis=0) for each in (tries.seeds, tries.grains)
+    )
+    turn = index // tries.seeds.shape[1]
+    rotations, slant = tries.rotations.take(turn, axis=0), slant.take(turn, axis=0)
     origins = seeds + rotations[:, :, 1] * rows[:, 1:2] + rotations[:, :, 2] * rows[:, 2:3]
     opened = rows[:, 3:4] + 4 * MIN_CLEARANCE
     heights = support.heights(origins) + gripper.lowest(slant, opened)[:, 0]
     spans, skews, tapers, bites, areas = np.ascontiguousarray(rows[:, 3:].T)
     return Contacts(rotations, seeds, grains, origins, spans, skews, tapers, bites, areas, heights)
+
+
+def _depths(
+    around: Surroundings, gripper: Gripper, tries: Tries, slant: np.ndarray, shift: float
+) -> np.ndarray:
+    """(D, R, S) for each try, or -1 where the palm must hit something however it is centred.
+
+    Most tries end so, and a sample of the obstacles shows that before any pads are closed.
+    """
+    drops = gripper.lowest(slant, np.array(4 * MIN_CLEARANCE))
+    room = around.support.heights(tries.seeds) + drops - _HEIGHTS
+    depths = np.minimum(_DEPTHS, room / np.maximum(-slant[:, 2:], 1e-6))
+    poses, shut = (tries.rotations, tries.seeds), shut_boxes(gripper)
+    limits = palm_depths(around.obstacles.blockers, *poses, depths[-1], shut, shift)
+    return np.where(depths < limits, depths, -1)

@@ -93,7 +93,7 @@ class Gripper(Settings):
 
         `up` is (C, 3) in the grasps' own frames.
         """
-        centres, halves = _shut_boxes(self)
+        centres, halves = _centres_and_halves(self)
         slant = np.abs(up.T)
         drops = centres @ up.T - halves @ slant
         fingers = drops[:4].min(axis=0)[:, None] - slant[1, :, None] * openings / 2
@@ -109,9 +109,13 @@ class Gripper(Settings):
 
 
 @lru_cache
-def _shut_boxes(gripper: Gripper) -> tuple[np.ndarray, np.ndarray]:
-    """The centres and half sizes of its swept boxes."""
-    shut = gripper.swept(0.0)
+def shut_boxes(gripper: Gripper) -> np.ndarray:
+    return gripper.swept(0.0)
+
+
+@lru_cache
+def _centres_and_halves(gripper: Gripper) -> tuple[np.ndarray, np.ndarray]:
+    shut = shut_boxes(gripper)
     return shut.mean(axis=1), np.ptp(shut, axis=1) / 2
 
 

@@ -9,9 +9,9 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy import int32
+from numpy import int32, uint32
 
-from par3d_model.grasping.lanes import kernel, larger
+from par3d_model.grasping.lanes import frame_of, in_frame, kernel, larger, list_flagged, whole_lanes
 
 float32: Any = np.float32  # to a type checker it is no float, though to Numba it is
 
@@ -20,7 +20,6 @@ _BIN = 0.002
 _MIN_POINTS = 4
 _BEYOND = 0.006  # how far past a pad's edges the surface is followed
 _MAX_SLOPE = 0.65  # of a contact against its pad: within the friction of rubber on ceramic
-_LANES = 16
 _NOTHING = float32(-1)
 
 Pad = tuple[float, float, float]
@@ -41,19 +40,24 @@ def close_on(
 ) -> np.ndarray:
     """Rows of: the try, the origin's y and z from its seed, span, skew, taper, bite and area.
 
-    `surface` is (3, H), and `depths` (tries, D) ascending. A finger needs `gap` to fit in.
+    `surface` is from `in_rows`. `depths` is (D, R, S), and ascends as far as it is to be
+    tried. A finger needs `gap` to fit in.
     """
     half_width, behind, ahead = pad
     rows, count = np.empty((depths.size, 8)), 0
-    local, near = np.empty_like(surface), np.empty(surface.shape[1] + 1, np.uint32)
-    slab = np.empty((3, surface.shape[1] + _LANES), float32)
-    for index in range(len(rotations)):
-        if depths[index, -1] < _MIN_BITE - ahead:
+    flags, near = np.empty(surface.shape[1], np.bool_), np.empty(surface.shape[1], uint32)
+    slab = np.zeros_like(surface)
+    for index, (turn, place) in enumerate(np.ndindex(depths.shape[1:])):
+        deepest = -ahead
+        for step in range(len(depths)):
+            deepest = max(deepest, depths[step, turn, place])
+        if deepest < _MIN_BITE - ahead:
             continue
-        reach = half_width + _BEYOND, max_span + gap, depths[index, -1] + ahead + _BEYOND
-        size = _cut_slab(surface, rotations[index], seeds[index], reach, local, near, slab)
-        for step in range(depths.shape[1]):
-            depth = depths[index, step]
+        reach = half_width + _BEYOND, max_span + gap, deepest + ahead + _BEYOND
+        frame = frame_of(rotations[turn], seeds[turn, place])
+        size = _cut_slab(surface, frame, reach, flags, near, slab)
+        for step in range(len(depths)):
+            depth = depths[step, turn, place]
             if depth < _MIN_BITE - ahead:
                 continue
             low, high = _wall(slab, size, depth, pad, gap, max_span + 2 * _BIN)
@@ -74,36 +78,27 @@ def close_on(
 @kernel
 def _cut_slab(
     surface: np.ndarray,
-    rotation: np.ndarray,
-    seed: np.ndarray,
+    frame: tuple,
     reach: tuple[float, float, float],
-    local: np.ndarray,
+    flags: np.ndarray,
     near: np.ndarray,
     slab: np.ndarray,
 ) -> int:
     """Fill `slab` with the points within reach, in the hand's frame. Gives their padded count."""
-    for axis in range(3):
-        a, b, c = rotation[0, axis], rotation[1, axis], rotation[2, axis]
-        at = float32(a * seed[0] + b * seed[1] + c * seed[2])
-        u, v, w = float32(a), float32(b), float32(c)
-        for point in range(surface.shape[1]):
-            along = u * surface[0, point] + v * surface[1, point] + w * surface[2, point]
-            local[axis, point] = along - at
     across, aside, ahead = float32(reach[0]), float32(reach[1]), float32(reach[2])
-    for point in range(surface.shape[1]):
-        x, y, z = local[0, point], local[1, point], local[2, point]
-        near[point] = (abs(x) < across) & (abs(y) < aside) & (z < ahead)
-    size = np.uint64(0)
-    for point in range(surface.shape[1]):
-        is_near, near[size] = near[point], point
-        size += is_near
+    for point in range(len(flags)):
+        x, y, z = in_frame(surface[0, point], surface[1, point], surface[2, point], frame)
+        flags[point] = (abs(x) < across) & (abs(y) < aside) & (z < ahead)
+    size = list_flagged(flags, near)
     for point in range(size):
         for axis in range(3):
-            slab[axis, point] = local[axis, near[point]]
-    for point in range(_LANES):
-        for axis in range(3):
-            slab[axis, int(size) + point] = 1  # a metre away
-    return (int(size) + _LANES - 1) // _LANES * _LANES
+            slab[axis, point] = surface[axis, near[point]]
+    padded = whole_lanes(size)
+    for point in range(padded):
+        x, y, z = in_frame(slab[0, point], slab[1, point], slab[2, point], frame)
+        slab[0, point] = x if point < size else float32(1)  # a metre away
+        slab[1, point], slab[2, point] = y, z
+    return padded
 
 
 @kernel

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
-from scipy.spatial import KDTree
 from scipy.special import expit
 
-from par3d_model.geometry.boxes import squared_distances
+from par3d_model.geometry.boxes import centroid, squared_distances
 from par3d_model.geometry.voxels import voxelize
 from par3d_model.grasping.collision import find_paths
 from par3d_model.grasping.cone import Cone
 from par3d_model.grasping.contacts import Contacts, close_pads
 from par3d_model.grasping.gripper import Gripper
+from par3d_model.grasping.lanes import kernel, three
 from par3d_model.grasping.pull import find_pull
 from par3d_model.grasping.ranking import WEIGHTS, hold_faults, path_faults
 from par3d_model.grasping.sampling import Tries, spread_tries, tries_near
@@ -52,12 +52,11 @@ def is_too_sparse(xyz: np.ndarray, whole: np.ndarray, held: np.ndarray) -> bool:
     """Whether a finger could pass between an object's points, around where it is to be held."""
     points = xyz.compress(whole, axis=0)
     if len(points) > _SPACING_POINTS and held.any():
-        distances = squared_distances(points, xyz.compress(held, axis=0).mean(axis=0))
+        distances = squared_distances(points, centroid(xyz.compress(held, axis=0)))
         points = points.take(np.argpartition(distances, _SPACING_POINTS)[:_SPACING_POINTS], axis=0)
     points = voxelize(points, 0.002).centroids
-    tree = KDTree(points, balanced_tree=False, compact_nodes=False)
-    gaps = tree.query(points[:: len(points) // 300 + 1], k=[3])[0]
-    return bool(np.median(gaps) > MAX_SPACING)
+    company = _company(np.ascontiguousarray(points.T), len(points) // 300 + 1)
+    return bool(np.mean(company < 2) >= 0.5)
 
 
 def plan_grasps(
@@ -106,8 +105,8 @@ class Search:
             voxelize(self.around.surface, VOXEL, most).centroids for most in _SURFACE_POINTS
         )
         rough = self._try(coarse, spread_tries(coarse, self.cone), weights).contacts
-        good = Tries(rough.rotations, rough.seeds, rough.grains)
-        return self._try(fine, tries_near(good, self.cone), weights)
+        near = tries_near(rough.rotations, rough.seeds, rough.grains, self.cone)
+        return self._try(fine, near, weights)
 
     def grasp(self, found: Found, index: int) -> Grasp:
         pose = np.eye(4)
@@ -123,25 +122,28 @@ class Search:
 
     def _try(self, surface: np.ndarray, tries: Tries, weights: np.ndarray) -> Found:
         """Check the firmest contacts first, until the rest could not be worth offering."""
-        contacts = close_pads(surface, self.around.support, self.gripper, tries)
+        contacts = close_pads(surface, self.around, self.gripper, tries)
         faults = hold_faults(contacts, self.around, self.pull)
         costs = faults @ weights[: faults.shape[1]]
         order = np.argsort(costs, kind="stable")
-        order = order[np.sort(np.unique(_pose_keys(contacts)[order], return_index=True)[1])]
-        batches = []
-        for batch in np.array_split(order, len(order) // _BATCH + 1):
+        waiting = order[np.sort(np.unique(_pose_keys(contacts)[order], return_index=True)[1])]
+        poses, floors, batches = (
+            (contacts.rotations, contacts.origins),
+            costs + _USUAL_PATH_COST,
+            [],
+        )
+        while True:
+            batch, waiting = waiting[:_BATCH], waiting[_BATCH:]
             some = contacts[batch]
             paths = find_paths(self.around, self.gripper, some)
             every = np.hstack([faults[batch[paths.contact]], path_faults(paths, some)])
             batches.append((batch[paths.contact], paths.openings, every))
             index, openings, every = map(np.concatenate, zip(*batches, strict=True))
             totals = every @ weights
-            kept = _distinct(
-                contacts.rotations, contacts.origins, index, totals.argsort(kind="stable")
-            )
-            limit = _limit(totals)
+            kept, limit = _distinct(*poses, index, totals.argsort(kind="stable")), _limit(totals)
+            waiting = waiting[~_is_outdone(*poses, waiting, floors, index[kept], totals[kept])]
             is_enough = np.count_nonzero(totals[kept] < limit) == MAX_GRASPS
-            if is_enough or costs[batch].max(initial=0) + _USUAL_PATH_COST > limit:
+            if is_enough or not len(waiting) or floors[waiting[0]] > limit:
                 break
             batches = [(index[kept], openings[kept], every[kept])]
         return Found(contacts[index[kept]], openings[kept], every[kept], totals[kept])
@@ -166,16 +168,53 @@ def _distinct(
     kept, count = np.empty(MAX_GRASPS, np.int64), 0
     for path in ranked:
         for better in kept[:count]:
-            ours, theirs = contact[path], contact[better]
-            square = closing = approach = 0.0
-            for axis in range(3):
-                square += (origins[ours, axis] - origins[theirs, axis]) ** 2
-                closing += rotations[ours, axis, 1] * rotations[theirs, axis, 1]
-                approach += rotations[ours, axis, 2] * rotations[theirs, axis, 2]
-            if square < _SAME_PLACE**2 and min(abs(closing), abs(approach)) > _SAME_DIRECTION:
+            if _is_same(rotations, origins, contact[path], contact[better]):
                 break
         else:
             kept[count], count = path, count + 1
             if count == MAX_GRASPS:
                 break
     return kept[:count]
+
+
+@njit(cache=True, nogil=True)
+def _is_outdone(
+    rotations: np.ndarray,
+    origins: np.ndarray,
+    waiting: np.ndarray,
+    floors: np.ndarray,
+    found: np.ndarray,
+    costs: np.ndarray,
+) -> np.ndarray:
+    """Which waiting contacts are nearly the same as a grasp that costs less than they would."""
+    outdone = np.zeros(len(waiting), np.bool_)
+    for index, contact in enumerate(waiting):
+        for rank in range(len(found)):
+            if costs[rank] < floors[contact] and _is_same(rotations, origins, contact, found[rank]):
+                outdone[index] = True
+                break
+    return outdone
+
+
+@njit(cache=True, nogil=True)
+def _is_same(rotations: np.ndarray, origins: np.ndarray, first: int, second: int) -> bool:
+    square = closing = approach = 0.0
+    for axis in range(3):
+        square += (origins[first, axis] - origins[second, axis]) ** 2
+        closing += rotations[first, axis, 1] * rotations[second, axis, 1]
+        approach += rotations[first, axis, 2] * rotations[second, axis, 2]
+    return (square < _SAME_PLACE**2) & (min(abs(closing), abs(approach)) > _SAME_DIRECTION)
+
+
+@kernel
+def _company(columns: np.ndarray, step: int) -> np.ndarray:
+    """For every `step`th of (3, P) points, how many others lie within `MAX_SPACING`."""
+    limit, chosen = np.float32(MAX_SPACING**2), range(0, columns.shape[1], step)
+    counts = np.empty(len(chosen), np.int32)
+    for index, point in enumerate(chosen):
+        (x, y, z), count = three(columns[:, point]), np.int32(-1)
+        for other in range(columns.shape[1]):
+            a, b, c = columns[0, other] - x, columns[1, other] - y, columns[2, other] - z
+            count = np.int32(count + (a * a + b * b + c * c <= limit))
+        counts[index] = count
+    return counts

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from par3d_model.geometry.boxes import squared_distances
+from par3d_model.geometry.boxes import centroid
 from par3d_model.geometry.gravity import upright_rotation
 from par3d_model.grasping.cone import Cone
+from par3d_model.grasping.lanes import kernel
 
 _APPROACHES = 32  # over a hemisphere
 _ROLLS = 10
@@ -20,28 +21,33 @@ _GRAIN_RADIUS = 0.03
 
 
 class Tries(NamedTuple):
+    """R orientations of the hand, each at S places."""
+
     rotations: np.ndarray
-    """(T, 3, 3) of the hand."""
+    """(R, 3, 3)."""
     seeds: np.ndarray
-    """(T, 3) the places on the surface that it is aimed at."""
+    """(R, S, 3) the places on the surface that it is aimed at."""
     grains: np.ndarray
-    """(T, 3) the way that the surface runs there: of length 1 on a thin bar, and 0 on a disc."""
+    """(R, S, 3) the way that the surface runs there: of length 1 on a thin bar, 0 on a disc."""
 
 
 def spread_tries(surface: np.ndarray, cone: Cone) -> Tries:
     """Every orientation, at places spread evenly over the surface."""
-    rotations, seeds = _orientations(cone), _spread(surface)
-    places = (np.tile(each, (len(rotations), 1)) for each in (seeds, _grains(surface, seeds)))
-    return Tries(rotations.repeat(len(seeds), axis=0), *places)
+    columns = np.ascontiguousarray(surface.T)
+    rotations, seeds = _orientations(cone), surface[_spread(columns, centroid(surface))]
+    spreads, axes = np.linalg.eigh(_scatters(columns, seeds))
+    grains = axes[:, :, 2] * (1 - spreads[:, 1:2] / (spreads[:, 2:] + 1e-12))
+    places = (each[None].astype(float).repeat(len(rotations), axis=0) for each in (seeds, grains))
+    return Tries(rotations, *places)
 
 
-def tries_near(good: Tries, cone: Cone) -> Tries:
-    """Some good tries, and small changes to them."""
+def tries_near(rotations: np.ndarray, seeds: np.ndarray, grains: np.ndarray, cone: Cone) -> Tries:
+    """Some good tries, with a place for each rotation, and small changes to them."""
     turns, shifts = _small_changes()
-    varied = (good.rotations[:, None] @ turns).reshape(-1, 3, 3)
+    varied = (rotations[:, None] @ turns).reshape(-1, 3, 3)
     inside = varied[:, :, 2] @ cone.axis >= np.cos(cone.half_angle) - 1e-12
-    seeds = (good.seeds[:, None] + shifts).reshape(-1, 3)
-    return Tries(varied[inside], seeds[inside], good.grains.repeat(_VARIANTS, axis=0)[inside])
+    seeds, grains = (seeds[:, None] + shifts).reshape(-1, 3), grains.repeat(_VARIANTS, axis=0)
+    return Tries(varied[inside], seeds[inside, None], grains[inside, None])
 
 
 @lru_cache
@@ -68,23 +74,41 @@ def _orientations(cone: Cone) -> np.ndarray:
     return np.stack([np.cross(y, z), y, np.broadcast_to(z, y.shape)], -1).reshape(-1, 3, 3)
 
 
-def _grains(surface: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-    offsets = np.ascontiguousarray(surface.T) - seeds[:, :, None]
-    near = np.square(offsets).sum(axis=1, keepdims=True) < _GRAIN_RADIUS**2
-    offsets *= near
-    sums = offsets.sum(axis=2, keepdims=True, dtype=float)
-    drift = sums * sums.transpose(0, 2, 1) / near.sum(axis=2, keepdims=True)
-    spreads, axes = np.linalg.eigh(offsets @ offsets.transpose(0, 2, 1) - drift)
-    return axes[:, :, 2] * (1 - spreads[:, 1:2] / (spreads[:, 2:] + 1e-12))
+@kernel
+def _scatters(columns: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """(S, 3, 3) the scatter matrix of the (3, H) points that lie near each seed."""
+    scatters, offsets = np.empty((len(seeds), 3, 3)), np.empty_like(columns)
+    for index, seed in enumerate(seeds):
+        near = _squares(columns, seed) < _GRAIN_RADIUS**2
+        for axis in range(3):
+            for point in range(len(near)):
+                offsets[axis, point] = (columns[axis, point] - seed[axis]) * near[point]
+        count = near.sum()
+        for row in range(3):
+            for column in range(row + 1):
+                both = first = second = 0.0
+                for point in range(len(near)):
+                    a, b = offsets[row, point], offsets[column, point]
+                    both, first, second = both + a * b, first + a, second + b
+                scatter = both - first * second / count
+                scatters[index, row, column] = scatters[index, column, row] = scatter
+    return scatters
 
 
-def _spread(points: np.ndarray) -> np.ndarray:
-    """Farthest-point sampling from the middle."""
-    chosen = [int(squared_distances(points, points.mean(axis=0)).argmin())]
-    squares = np.full(len(points), np.inf, points.dtype)
+@kernel
+def _spread(columns: np.ndarray, middle: np.ndarray) -> np.ndarray:
+    """Indices of (3, H) points, by farthest-point sampling from the middle."""
+    chosen = [_squares(columns, middle).argmin()]
+    squares = np.full(columns.shape[1], 1e9, columns.dtype)
     while len(chosen) < _SEEDS:
-        squares = np.minimum(squares, squared_distances(points, points[chosen[-1]]))
-        if squares[farthest := int(squares.argmax())] < _SEED_SPACING**2:
+        squares = np.minimum(squares, _squares(columns, columns[:, chosen[-1]].copy()))
+        farthest = squares.argmax()
+        if squares[farthest] < _SEED_SPACING**2:
             break
         chosen.append(farthest)
-    return points[chosen]
+    return np.array(chosen)
+
+
+@kernel
+def _squares(columns: np.ndarray, at: np.ndarray) -> np.ndarray:
+    return (columns[0] - at[0]) ** 2 + (columns[1] - at[1]) ** 2 + (columns[2] - at[2]) ** 2

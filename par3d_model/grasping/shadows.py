@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 from numba import njit
-from scipy import ndimage
+from numpy import float32, int32, uint32
 
 from par3d_model.geometry.gravity import upright_rotation
+from par3d_model.grasping.lanes import in_frame, kernel, larger, smaller, three
 from par3d_model.upright_cloud import UprightCloud
 
 FREE, NO_RETURN, UNSEEN, LIKELY_SOLID, COVERED = range(5)
@@ -16,9 +17,12 @@ _PIXEL = 0.005  # metres, at the target
 _STEP = 0.02  # a change in depth that separates two surfaces
 _MAX_THICKNESS = 0.09
 _FLATNESS = 0.005  # of a top, over three pixels
-_EMPTY, _CEILING = 1e3, 10.0
+_EMPTY, _CEILING, _NO_ROOF = 1e3, 10.0, -1e6
 _SIDE = 128
-_MAX_VIEWS, _MAX_POINTS = 6, 1_000_000
+_MAX_VIEWS = 6
+_MAX_INSET = round(_MAX_THICKNESS / _PIXEL)
+_BLOCK = 512  # points that are projected together
+_SEEN_THROUGH = COVERED + 1
 
 
 class Shadows:
@@ -31,24 +35,25 @@ class Shadows:
     def __init__(
         self, cloud: UprightCloud, standing: np.ndarray, near: np.ndarray, centre: np.ndarray
     ) -> None:
-        """`near` indexes the points around the target, and `standing` those less its support."""
-        origins, of_point = cloud.sensors.origins, cloud.sensors.of_point
-        counts = np.bincount(of_point[near])
+        """`near` masks the points around the target; `standing` indexes those less its support."""
+        counts = cloud.count_by_sensor(near)
         best = np.argsort(-counts, kind="stable")[: min(_MAX_VIEWS, np.count_nonzero(counts))]
-        self.cameras = np.stack([_camera(origins[sensor], centre) for sensor in best])
-        step, views = len(cloud.xyz) // _MAX_POINTS + 1, []
+        self.cameras = np.stack([_camera(cloud.sensors.origins[sensor], centre) for sensor in best])
+        stands, views = cloud.at(standing), []
         for sensor, camera in zip(best.tolist(), self.cameras, strict=True):
-            seen = _nearest(cloud.xyz, np.flatnonzero(of_point[::step] == sensor) * step, camera)
-            stands = _nearest(cloud.xyz, standing[of_point[standing] == sensor], camera)
-            views.append(_depths(seen, stands))
+            seen, in_front = cloud.xyz, stands
+            if len(cloud.sensors.origins) > 1:
+                is_own = cloud.sensors.of_point == sensor
+                seen, in_front = seen.compress(is_own, 0), stands.compress(is_own[standing], 0)
+            views.append(_depths(_nearest(seen, camera), _nearest(in_front, camera)))
         self.depths = np.stack(views)
-        self.above = np.diag([1 / _PIXEL, 1 / _PIXEL, -1, 1])
-        ceiling = centre[2] + _CEILING
-        self.above[:3, 3] = *(-centre[:2] / _PIXEL), ceiling
-        tops = ceiling - _nearest(cloud.xyz, standing, self.above)
+        ceiling = float32(centre[2] + _CEILING)
+        axes = np.diag([1 / _PIXEL, 1 / _PIXEL, -1])
+        self.above = np.vstack([(*centre[:2], ceiling), axes, (0, 1, 0)], dtype=float32)
+        tops = ceiling - _nearest(stands, self.above)
         lowest = _around(np.minimum, tops)
         is_flat = _around(np.maximum, tops) < lowest + _FLATNESS
-        self.roof = _around(np.maximum, np.where(is_flat, lowest, -np.inf))
+        self.roof = _around(np.maximum, np.where(is_flat, lowest, _NO_ROOF))
 
     def shares(
         self, rotations: np.ndarray, origins: np.ndarray, openings: np.ndarray, probes: np.ndarray
@@ -59,11 +64,10 @@ class Shadows:
 
 
 def _camera(origin: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    """(4, 4) from a point to its column and row before division, its depth, and the divisor."""
+    """(5, 3): its origin; axes for rows, columns and depth; and how a pixel grows with depth."""
     distance = max(float(np.linalg.norm(centre - origin)), 1e-3)
     right, down, forward = upright_rotation((centre - origin + 1e-9) / distance)
-    rows = np.stack([right / _PIXEL, down / _PIXEL, forward, forward / distance])
-    return np.column_stack([rows, -rows @ origin])
+    return np.array([origin, right / _PIXEL, down / _PIXEL, forward, (1 / distance, 0, 0)], float32)
 
 
 def _depths(every: np.ndarray, standing: np.ndarray) -> np.ndarray:
@@ -71,8 +75,10 @@ def _depths(every: np.ndarray, standing: np.ndarray) -> np.ndarray:
     front = _without_pinholes(standing)
     clear = np.minimum(front, _without_pinholes(every))
     outline = (_around(np.maximum, front) - front > _STEP) | (front == _EMPTY)
-    inset = np.minimum(ndimage.distance_transform_edt(~outline) + 0.5, _MAX_THICKNESS / _PIXEL)
-    back = front + np.minimum(_inflate(inset) * _PIXEL, _MAX_THICKNESS)
+    squares = -_domes(np.where(outline, float32(0), float32(-(_MAX_INSET**2))))
+    inset = np.minimum(np.sqrt(squares) + 0.5, _MAX_INSET)
+    chords = 2 * np.sqrt(_domes(inset**2))  # the longest through any ball within the outlines
+    back = front + np.minimum(chords * _PIXEL, _MAX_THICKNESS)
     return np.stack([np.where(clear < _EMPTY, clear, -_EMPTY), front, back])
 
 
@@ -94,30 +100,57 @@ def _around(
     return image
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _project(x: float, y: float, z: float, camera: np.ndarray) -> tuple[int, int, float]:
-    """A row, a column and a depth. What is out of view lands on the border, which stays empty."""
-    scale = 1 / max(camera[3, 0] * x + camera[3, 1] * y + camera[3, 2] * z + camera[3, 3], 1e-6)
-    u = (camera[0, 0] * x + camera[0, 1] * y + camera[0, 2] * z + camera[0, 3]) * scale
-    v = (camera[1, 0] * x + camera[1, 1] * y + camera[1, 2] * z + camera[1, 3]) * scale
-    depth = camera[2, 0] * x + camera[2, 1] * y + camera[2, 2] * z + camera[2, 3]
-    half = _SIDE / 2
-    return int(min(max(u + half, 0), _SIDE - 1)), int(min(max(v + half, 0), _SIDE - 1)), depth
+@kernel
+def _domes(image: np.ndarray) -> np.ndarray:
+    """The most, over the pixels near each, of their value less their squared distance."""
+    for _ in range(2):
+        source, image = image.T.copy(), np.full_like(image, -_EMPTY)
+        for row in range(_SIDE):
+            for other in range(max(row - _MAX_INSET, 0), min(row + _MAX_INSET + 1, _SIDE)):
+                square, values, most = float32((row - other) ** 2), source[other], image[row]
+                for column in range(_SIDE):
+                    most[column] = larger(most[column], values[column] - square)
+    return image
 
 
-@njit(cache=True, nogil=True)
-def _nearest(xyz: np.ndarray, index: np.ndarray, camera: np.ndarray) -> np.ndarray:
-    image = np.full((_SIDE, _SIDE), _EMPTY)
-    for point in index:
-        if np.isfinite(xyz[point, 0]):
-            row, column, depth = _project(xyz[point, 0], xyz[point, 1], xyz[point, 2], camera)
-            if depth > 0:
-                image[row, column] = min(image[row, column], depth)
+@kernel
+def _lens(camera: np.ndarray) -> tuple:
+    """As plain numbers."""
+    frame = three(camera[0]), three(camera[1]), three(camera[2]), three(camera[3])
+    return frame, camera[4, 0], camera[4, 1]
+
+
+@kernel
+def _project(x: float32, y: float32, z: float32, lens: tuple) -> tuple[uint32, float32]:
+    """A pixel's number, and a depth. What is out of view lands on the border, which stays empty."""
+    frame, growth, base = lens
+    u, v, depth = in_frame(x, y, z, frame)
+    scale = float32(1) / larger(depth * growth + base, float32(1e-6))
+    half, last = float32(_SIDE / 2), float32(_SIDE - 1)
+    row = int32(smaller(larger(u * scale + half, float32(0)), last))
+    column = int32(smaller(larger(v * scale + half, float32(0)), last))
+    return uint32(row * _SIDE + column), depth
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _nearest(xyz: np.ndarray, camera: np.ndarray) -> np.ndarray:
+    """The least depth of (N, 3) points in each pixel. Without `fastmath`, NaN is seen for NaN."""
+    image, lens = np.full((_SIDE, _SIDE), _EMPTY, float32), _lens(camera)
+    flat, pixels, depths = image.ravel(), np.empty(_BLOCK, uint32), np.empty(_BLOCK, float32)
+    for start in range(0, len(xyz), _BLOCK):
+        some = xyz[start : start + _BLOCK].ravel()
+        for point in range(len(some) // 3):
+            x, y, z = some[3 * point], some[3 * point + 1], some[3 * point + 2]
+            x, y, z = (x, y, z) if np.isfinite(x + y + z) else lens[0][0]  # at no depth
+            pixels[point], depth = _project(x, y, z, lens)
+            depths[point] = depth if depth > 0 else float32(_EMPTY)
+        for point in range(len(some) // 3):
+            flat[pixels[point]] = smaller(flat[pixels[point]], depths[point])
     image[0] = image[-1] = image[:, 0] = image[:, -1] = _EMPTY
     return image
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _count_states(
     rotations: np.ndarray,
     origins: np.ndarray,
@@ -128,39 +161,54 @@ def _count_states(
     above: np.ndarray,
     roof: np.ndarray,
 ) -> np.ndarray:
-    counts = np.zeros((len(origins), COVERED + 1))
-    for grasp in range(len(origins)):
-        r, at = rotations[grasp], origins[grasp]
-        for probe in range(len(probes)):
-            a, b, c = probes[probe, 0], probes[probe, 1], probes[probe, 2]
-            b += np.sign(b) * openings[grasp] / 2
-            x = at[0] + r[0, 0] * a + r[0, 1] * b + r[0, 2] * c
-            y = at[1] + r[1, 0] * a + r[1, 1] * b + r[1, 2] * c
-            z = at[2] + r[2, 0] * a + r[2, 1] * b + r[2, 2] * c
-            state = NO_RETURN
-            for view in range(len(cameras)):
-                row, column, depth = _project(x, y, z, cameras[view])
-                if depth < depths[view, 0, row, column]:
-                    state = FREE
-                    break
-                if depth > depths[view, 1, row, column]:
-                    is_inside = depth < depths[view, 2, row, column]
-                    state = max(state, LIKELY_SOLID if is_inside else UNSEEN)
-            if state >= UNSEEN:
-                row, column, _ = _project(x, y, z, above)
-                state = COVERED if z < roof[row, column] else state
-            counts[grasp, state] += 1
+    places = _places(rotations, origins, openings, np.ascontiguousarray(probes.T).astype(float32))
+    states = np.full(places.shape[1], NO_RETURN, int32)
+    for view in range(len(cameras)):
+        pixels, ranges = _projected(places, cameras[view])
+        clear, front, back = depths[view].reshape(3, -1)
+        for place in range(len(states)):
+            pixel, depth = pixels[place], ranges[place]
+            state = (depth > front[pixel]) * (UNSEEN + (depth < back[pixel]))
+            states[place] = max(states[place], state, (depth < clear[pixel]) * _SEEN_THROUGH)
+    pixels, _ = _projected(places, above)
+    tops = roof.ravel()
+    for place in range(len(states)):
+        state = FREE if states[place] == _SEEN_THROUGH else states[place]
+        is_covered = (state >= UNSEEN) & (places[2, place] < tops[pixels[place]])
+        states[place] = COVERED if is_covered else state
+    counts = np.zeros((len(origins), COVERED + 1), int32)
+    for probe in range(len(probes)):  # outermost, so that no count waits for the one before
+        for grasp in range(len(origins)):
+            counts[grasp, uint32(states[uint32(grasp * len(probes) + probe)])] += 1
     return counts
 
 
-@njit(cache=True, nogil=True)
-def _inflate(inset: np.ndarray) -> np.ndarray:
-    """Each pixel's longest chord through any ball that fits within the outlines."""
-    squares = np.zeros_like(inset)
-    for row, column in np.ndindex(inset.shape):
-        radius = inset[row, column]
-        reach = int(radius)
-        for y in range(max(row - reach, 0), min(row + reach + 1, inset.shape[0])):
-            for x in range(max(column - reach, 0), min(column + reach + 1, inset.shape[1])):
-                squares[y, x] = max(squares[y, x], radius**2 - (y - row) ** 2 - (x - column) ** 2)
-    return 2 * np.sqrt(squares)
+@kernel
+def _places(
+    rotations: np.ndarray, origins: np.ndarray, openings: np.ndarray, probes: np.ndarray
+) -> np.ndarray:
+    """(3, C x K) where (3, K) places on a shut hand lie, once it is opened and posed."""
+    places, sides = np.empty((3, len(origins), probes.shape[1]), float32), np.sign(probes[1])
+    for grasp in range(len(origins)):
+        half = float32(openings[grasp] / 2)
+        for axis in range(3):
+            (u, v, w), at = three(rotations[grasp, axis]), float32(origins[grasp, axis])
+            for probe in range(probes.shape[1]):
+                y = probes[1, probe] + sides[probe] * half
+                places[axis, grasp, probe] = (
+                    at + u * probes[0, probe] + v * y + w * probes[2, probe]
+                )
+    return places.reshape(3, len(origins) * probes.shape[1])
+
+
+@kernel
+def _projected(places: np.ndarray, camera: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    pixels, depths, lens = (
+        np.empty(places.shape[1], uint32),
+        np.empty_like(places[0]),
+        _lens(camera),
+    )
+    for place in range(len(pixels)):
+        x, y, z = places[0, place], places[1, place], places[2, place]
+        pixels[place], depths[place] = _project(x, y, z, lens)
+    return pixels, depths

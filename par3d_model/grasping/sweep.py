@@ -8,8 +8,18 @@ from __future__ import annotations
 import numpy as np
 from numpy import float32, int32
 
-from par3d_model.grasping.lanes import kernel, smaller
-from par3d_model.grasping.surroundings import AVOIDED, GROUND, HELD
+from par3d_model.grasping.lanes import (
+    LANES,
+    copy_lanes,
+    frame_of,
+    in_frame,
+    kernel,
+    list_flagged,
+    smaller,
+    three,
+    whole_lanes,
+)
+from par3d_model.grasping.obstacles import AVOIDED, GROUND, HELD
 
 AMPLE = 0.012
 """Clearance beyond this is not measured."""
@@ -21,10 +31,44 @@ _HELD, _AVOIDED, _GROUND, _ZERO, _ONE = map(float32, (HELD, AVOIDED, GROUND, 0, 
 
 
 @kernel
+def palm_depths(
+    blockers: np.ndarray,
+    rotations: np.ndarray,
+    seeds: np.ndarray,
+    depths: np.ndarray,
+    shut: np.ndarray,
+    shift: float,
+) -> np.ndarray:
+    """(R, S) how far past each seed the origin may go before the palm meets a blocker.
+
+    That holds wherever the hand is moved along y, by up to `shift`, and at up to (R, S) `depths`.
+    """
+    (half_x, half_y, front), back = _palm(shut)
+    half_x, half_y = float32(half_x + _MARGIN), float32(half_y + _MARGIN - shift)
+    limits, local = np.empty(depths.shape), np.empty_like(blockers)
+    for turn in range(len(rotations)):
+        frame = frame_of(rotations[turn], seeds[turn, 0])
+        for point in range(blockers.shape[1]):
+            x, y, z = in_frame(blockers[0, point], blockers[1, point], blockers[2, point], frame)
+            local[0, point], local[1, point], local[2, point] = x, y, z
+        for place in range(seeds.shape[1]):
+            a, b, c = three(seeds[turn, place])
+            u, v, w = in_frame(a, b, c, frame)
+            rear, nearest = float32(w + back + depths[turn, place]), w + _ONE
+            for point in range(blockers.shape[1]):
+                x, y, z = local[0, point], local[1, point], local[2, point]
+                is_ahead = (abs(x - u) < half_x) & (abs(y - v) < half_y) & (z > rear)
+                nearest = smaller(nearest, z if is_ahead else w + _ONE)
+            limits[turn, place] = nearest - w - front - _MARGIN
+    return limits
+
+
+@kernel
 def miss_points(
     points: np.ndarray,
     balls: np.ndarray,
     starts: np.ndarray,
+    blockers: np.ndarray,
     rotations: np.ndarray,
     origins: np.ndarray,
     spans: np.ndarray,
@@ -33,82 +77,91 @@ def miss_points(
 ) -> np.ndarray:
     """Rows of a contact and the last six fields of `Paths`. An opening of zero is not tried."""
     rows, count = np.empty((openings.size, 7)), 0
-    near, gaps = np.empty_like(points), np.empty((2, balls.shape[1]), float32)
+    near, chosen = np.empty_like(points), np.empty(balls.shape[1], np.uint32)
+    by_palm, by_fingers = np.empty((2, balls.shape[1]), np.bool_)
+    palm, slot = _palm(shut), _slot(shut)
     for grasp in range(len(origins)):
         widest, contact = openings[grasp].max(), spans[grasp] / 2 + MASK_TOLERANCE
-        if widest == 0:
+        frame = frame_of(rotations[grasp], origins[grasp])
+        if widest == 0 or _palm_room(blockers, blockers.shape[1], frame, palm) < _MARGIN:
             continue
-        pose = rotations[grasp], origins[grasp]
-        _measure_balls(balls, *pose, widest, shut, gaps)
-        palm_room, size = _sweep_palm(points, starts, gaps, *pose, shut, near)
-        if palm_room < _MARGIN:
-            continue
+        outermost = float32(widest / 2 + max(shut[0, 1, 1], shut[1, 1, 1]))
+        _flag_balls(balls, frame, palm, slot, outermost, by_palm, by_fingers)
+        size = _gather(points, starts, by_fingers, chosen, near)
+        _place_by_slot(near, size, frame, slot)
         held, others, close = _close_fingers(near, size, contact)
         if held <= _MIN_HELD_SHARE * (held + others):
             continue
-        for option, opening in enumerate(openings[grasp]):
+        first = count
+        for option in range(openings.shape[1]):
+            opening = openings[grasp, option]
             if opening == 0 or (option and opening == openings[grasp, option - 1]):
                 continue
             room, intruders, scuffs = _open_fingers(near, size, opening / 2, contact, shut)
-            if room >= _MARGIN and intruders <= _MAX_INTRUDERS:
+            if intruders > _MAX_INTRUDERS:  # a wider opening has them too
+                break
+            if room >= _MARGIN:
                 foreign = close / (held + close)
-                values = (float(grasp), opening, room, palm_room, foreign, intruders, scuffs)
+                values = (float(grasp), opening, room, 0.0, foreign, intruders, scuffs)
                 for column in range(7):
                     rows[count, column] = values[column]
                 count += 1
+        if count > first:
+            size = _gather(points, starts, by_palm, chosen, near)
+            rows[first:count, 3] = palm_room = _palm_room(near, size, frame, palm)
+            count = count if palm_room >= _MARGIN else first
     return rows[:count]
 
 
 @kernel
-def _measure_balls(
+def _flag_balls(
     balls: np.ndarray,
-    rotation: np.ndarray,
-    origin: np.ndarray,
-    opening: float,
-    shut: np.ndarray,
-    gaps: np.ndarray,
+    frame: tuple,
+    palm: tuple,
+    slot: tuple,
+    outermost: float32,
+    by_palm: np.ndarray,
+    by_fingers: np.ndarray,
 ) -> None:
-    """Fill `gaps` with each ball's distance from the palm, and from the open fingers."""
-    frame, palm, slot = _frame(rotation, origin), _palm(shut), _slot(shut)
-    outermost = float32(opening / 2 + max(shut[0, 1, 1], shut[1, 1, 1]))
+    """Those that come within `AMPLE` of the palm, and of the open fingers."""
     for ball in range(balls.shape[1]):
         x, y, z = _folded(balls[0, ball], balls[1, ball], balls[2, ball], frame)
-        gaps[0, ball] = _from_palm(x, y, z, palm) - balls[3, ball]
-        gaps[1, ball] = max(_from_slot(x, z, slot), y - outermost) - balls[3, ball]
+        reach = balls[3, ball] + float32(AMPLE)
+        by_palm[ball] = _from_palm(x, y, z, palm) < reach
+        by_fingers[ball] = max(_from_slot(x, z, slot), y - outermost) < reach
 
 
 @kernel
-def _sweep_palm(
-    points: np.ndarray,
-    starts: np.ndarray,
-    gaps: np.ndarray,
-    rotation: np.ndarray,
-    origin: np.ndarray,
-    shut: np.ndarray,
-    near: np.ndarray,
-) -> tuple[float, int]:
-    """The palm's room, and how many columns of `near` now hold the points near the hand.
+def _gather(
+    points: np.ndarray, starts: np.ndarray, flags: np.ndarray, chosen: np.ndarray, near: np.ndarray
+) -> int:
+    """Fill `near` with the points of the flagged balls. Gives their padded count."""
+    size, width = 0, points.shape[1]
+    for index in range(list_flagged(flags, chosen)):
+        first, end = starts[chosen[index]], starts[chosen[index] + np.uint32(1)]
+        for row in range(4):
+            copy_lanes(points, row * width + first, near, row * width + size)
+        size += end - first
+    for row in range(4):
+        copy_lanes(points, (row + 1) * width - LANES, near, row * width + size)
+    return whole_lanes(size)
 
-    A column is how far a point lies outside the slot that the fingers slide in, its y, z and kind.
-    """
-    frame, palm, slot = _frame(rotation, origin), _palm(shut), _slot(shut)
-    room, size = float32(AMPLE), 0
-    for ball in range(gaps.shape[1]):
-        is_by_fingers = gaps[1, ball] < AMPLE
-        if gaps[0, ball] > room and not is_by_fingers:
-            continue
-        first, count = np.uint64(starts[ball]), np.uint64(starts[ball + 1] - starts[ball])
-        for step in range(count):
-            point, place = first + np.uint64(step), np.uint64(size) + np.uint64(step)
-            x, y, z = _folded(points[0, point], points[1, point], points[2, point], frame)
-            kind = points[3, point]
-            room = smaller(room, _ONE if kind == _GROUND else _from_palm(x, y, z, palm))
-            near[0, place], near[1, place] = _from_slot(x, z, slot), y
-            near[2, place], near[3, place] = z, kind
-        if room < _MARGIN:
-            break
-        size += int(count) * is_by_fingers
-    return np.float64(room), size
+
+@kernel
+def _palm_room(points: np.ndarray, size: int, frame: tuple, palm: tuple) -> float:
+    room = float32(AMPLE)
+    for point in range(size):
+        x, y, z = _folded(points[0, point], points[1, point], points[2, point], frame)
+        room = smaller(room, _ONE if points[3, point] == _GROUND else _from_palm(x, y, z, palm))
+    return np.float64(room)
+
+
+@kernel
+def _place_by_slot(near: np.ndarray, size: int, frame: tuple, slot: tuple) -> None:
+    """Turn x, y and z into: how far outside the slot that the fingers slide in, and its y and z."""
+    for point in range(size):
+        x, y, z = _folded(near[0, point], near[1, point], near[2, point], frame)
+        near[0, point], near[1, point], near[2, point] = _from_slot(x, z, slot), y, z
 
 
 @kernel
@@ -145,31 +198,15 @@ def _open_fingers(
 
 
 @kernel
-def _frame(rotation: np.ndarray, origin: np.ndarray) -> tuple:
-    """The origin and the three axes, as plain numbers that stay in registers."""
-    return _three(origin), _three(rotation[:, 0]), _three(rotation[:, 1]), _three(rotation[:, 2])
-
-
-@kernel
-def _three(values: np.ndarray) -> tuple:
-    return float32(values[0]), float32(values[1]), float32(values[2])
-
-
-@kernel
 def _folded(x: float32, y: float32, z: float32, frame: tuple) -> tuple:
     """A point in the grasp's frame, without the signs of x and y: the hand is symmetric."""
-    origin, u, v, w = frame
-    a, b, c = x - origin[0], y - origin[1], z - origin[2]
-    return (
-        abs(a * u[0] + b * u[1] + c * u[2]),
-        abs(a * v[0] + b * v[1] + c * v[2]),
-        a * w[0] + b * w[1] + c * w[2],
-    )
+    x, y, z = in_frame(x, y, z, frame)
+    return abs(x), abs(y), z
 
 
 @kernel
 def _palm(shut: np.ndarray) -> tuple:
-    return _three(shut[4, 1]), float32(shut[4, 0, 2])
+    return three(shut[4, 1]), float32(shut[4, 0, 2])
 
 
 @kernel

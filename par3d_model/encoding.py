@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from par3d_model.geometry import on_device
 from par3d_model.geometry.encoder_input import EncoderInput, encoder_input
-from par3d_model.geometry.specimens import Surface
+from par3d_model.geometry.surface import Surface
 from par3d_model.geometry.voxels import voxelize
 from par3d_model.network.elements import Elements, encode
 from par3d_model.network.vision import Vision
@@ -43,7 +44,7 @@ def encode_cloud(network: Vision, cloud: UprightCloud) -> list[Encoding]:
     whole, interest = _encoding(network, inputs, cloud.rgb is not None)
     is_wanted = np.append(interest > _MIN_INTEREST, False)
     for _ in range(_MARGIN_VOXELS):
-        is_wanted[inputs.levels[0].neighbours[is_wanted[:-1]]] = True
+        is_wanted[inputs.neighbours[is_wanted[:-1]]] = True
     wanted = np.flatnonzero(inputs.voxels.to_points(is_wanted[:-1]))
     return [whole, encode_points(network, cloud, wanted)] if len(wanted) else [whole]
 
@@ -63,9 +64,10 @@ def encode_points(
 def _inputs(
     network: Vision, xyz: np.ndarray, rgb: np.ndarray | None, viewpoint: np.ndarray, coarse: bool
 ) -> EncoderInput:
-    grid = network.config.voxels
-    voxels = voxelize(xyz, grid.size * grid.scale(coarse), grid.budget)
-    return encoder_input(voxels, rgb, viewpoint, network.config, coarse)
+    grid, device = network.config.voxels, on_device.chosen(network.device)
+    asked = xyz, grid.size * grid.scale(coarse), grid.budget
+    voxels = voxelize(*asked) if device is None else on_device.voxelize(*asked, device)
+    return encoder_input(voxels, rgb, viewpoint, network.config, coarse, device)
 
 
 def _encoding(network: Vision, inputs: EncoderInput, coloured: bool) -> tuple[Encoding, np.ndarray]:
@@ -75,6 +77,4 @@ def _encoding(network: Vision, inputs: EncoderInput, coloured: bool) -> tuple[En
     )
     of_point = np.append(of_voxel, np.int32(-1)).take(inputs.voxels.of_point)
     points, voxels = np.flatnonzero(of_point >= 0), np.flatnonzero(of_voxel >= 0)
-    rows = np.concatenate([inputs.voxels.centroids, inputs.normals, inputs.colours], 1)
-    surface = Surface(rows, inputs.viewpoint, inputs.voxels.size, inputs.scale)
-    return Encoding(elements, surface, voxels, points, of_point[points]), interest
+    return Encoding(elements, inputs.surface, voxels, points, of_point[points]), interest

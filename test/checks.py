@@ -2,6 +2,26 @@
 
 import numpy as np
 
+from par3d_model.geometry import on_device
+from par3d_model.geometry.encoder_input import encoder_input
+from par3d_model.geometry.voxels import voxelize
+from par3d_training.batches import each_array
+
+
+def assert_same_tables(xyz, config, device):
+    """PyTorch's voxels and pyramid on a device are exactly Numba's."""
+    asked = xyz, config.voxels.size, config.voxels.budget
+    expected = encoder_input(voxelize(*asked), None, np.ones(3), config)
+    found = encoder_input(
+        on_device.voxelize(*asked, device), None, np.ones(3), config, False, device
+    )
+    assert all(level.neighbours.device.type == device.type for level in found.levels)
+    assert np.array_equal(found.features, expected.features)
+    np.testing.assert_equal(vars(found.voxels), vars(expected.voxels))
+    for ours, theirs in zip(found.levels, expected.levels, strict=True):
+        tables = each_array(vars(ours), lambda table: table.cpu().numpy())
+        np.testing.assert_equal(tables, vars(theirs))
+
 
 def iou(first, second):
     return (first & second).sum() / (first | second).sum()

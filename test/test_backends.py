@@ -12,6 +12,7 @@ from torch.nn import functional
 from checks import iou
 from par3d_model import ConfigError, ModelError, Perceiver
 from par3d_model.config import EncoderConfig, ModelConfig, Vocabulary, VoxelConfig
+from par3d_model.geometry import on_device
 from par3d_model.geometry.pyramid import build_pyramid
 from par3d_model.network.backbone import Backbone
 from par3d_model.runtime import backends, engines, options
@@ -78,7 +79,11 @@ def test_every_backend_takes_any_number_of_voxels(backend, files):
         cells = cube[np.sort(random.choice(len(cube), count, replace=False))]
         levels = build_pyramid(cells, cells.astype(np.float32), TINY.encoder)
         features = random.normal(size=(count, 9)).astype(np.float32)
-        assert relative_error(run(features, levels), files.backbone.eager(features, levels)) < 1e-4
+        tensors = on_device.build_pyramid(cells, cells.astype(np.float32), TINY.encoder, "cpu")
+        expected = files.backbone.eager(features, levels)
+        assert all(
+            relative_error(run(features, each), expected) < 1e-4 for each in (levels, tensors)
+        )
 
 
 def test_half_precision_leaves_the_models_own_weights_alone(files):

@@ -3,14 +3,16 @@
 import pytest
 import torch
 
-from checks import iou
+from checks import assert_same_tables, iou
 from par3d_model import Perceiver
+from par3d_model.geometry.on_device import build_pyramid
 from par3d_model.runtime.agreement import relative_error, sample_input
 from par3d_model.runtime.backends import choose_backend
 from par3d_model.runtime.graph_files import GraphFiles
 from par3d_model.runtime.onnx_backend import import_onnxruntime
 from par3d_model.runtime.options import installed_module
 from par3d_model.sample import SAMPLE_COMMAND
+from par3d_training.recipe import read_recipe
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no NVIDIA GPU")
 
@@ -37,8 +39,9 @@ def on_gpu(network, budget):
 
 
 def error_of(backend, network, count):
-    scene = sample_input(network.config, count)
-    found = backend(scene.features, scene.levels)
+    scene, device = sample_input(network.config, count), torch.device("cuda")
+    fine, config = scene.levels[0], network.config.encoder
+    found = backend(scene.features, build_pyramid(fine.cells, fine.positions, config, device))
     assert found.is_cuda
     return relative_error(found, network.backbone.eager(scene.features, scene.levels))
 
@@ -50,6 +53,11 @@ def test_a_backend_matches_the_cpu_at_any_size(on_cpu, name, precision, limit):
     backend = choose_backend(on_gpu(on_cpu, 200_000), name, precision)
     for count in (8, 1000, 100_000, 100):
         assert error_of(backend, on_cpu, count) < limit
+
+
+@pytest.mark.parametrize("recipe", ["mini", "paper"])
+def test_tables_made_on_the_gpu_are_those_of_the_cpu(recipe, sample):
+    assert_same_tables(sample.xyz, read_recipe(recipe).model, torch.device("cuda"))
 
 
 def test_a_cloud_beyond_the_engines_range_is_still_encoded(on_cpu, caplog):

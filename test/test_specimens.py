@@ -5,7 +5,8 @@ import pytest
 import torch
 from scipy.spatial.transform import Rotation
 
-from par3d_model.geometry.specimens import OWN_PATCHES, Surface, take_specimens
+from par3d_model.geometry.specimens import OWN_PATCHES, take_specimens
+from par3d_model.geometry.surface import Surface
 from par3d_model.network.reader import Reader
 
 

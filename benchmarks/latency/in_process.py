@@ -15,7 +15,7 @@ from par3d_model import Cloud, Perceiver
 # The functions that each stage is, under the names by which the pipeline calls them.
 _STAGES = {
     "Checks and gravity": ["perceiver.make_upright"],
-    "Voxels": ["encoding.voxelize"],
+    "Voxels": ["encoding.voxelize", "geometry.on_device.voxelize"],
     "Tables and normals": ["encoding.encoder_input"],
     "Encoder": ["encoding.encode"],
     "Superpoints": ["network.elements.superpoints"],

@@ -16,8 +16,8 @@ from latency.meters import timed
 from latency.speedups import race
 from latency.workload import FIRST_COMMAND
 from par3d_model.config import ModelConfig
+from par3d_model.geometry import on_device
 from par3d_model.geometry.encoder_input import encoder_input
-from par3d_model.geometry.voxels import voxelize
 from par3d_model.model_folder import load_network
 from par3d_model.network.backbone import Backbone
 from par3d_model.network.decoding import GreedyDecoder, Informer
@@ -50,7 +50,8 @@ def time_encoder(
     xyz = (np.column_stack([x, y, 4 * np.sin(x / 9) * np.cos(y / 7)]) + 0.5) * size
 
     def tables() -> Any:
-        return encoder_input(voxelize(xyz.astype(np.float32), size), None, np.ones(3), config)
+        voxels = on_device.voxelize(xyz.astype(np.float32), size, count, device)
+        return encoder_input(voxels, None, np.ones(3), config, device=device)
 
     with torch.inference_mode(False):
         files = GraphFiles(Backbone(config).to(device).eval().requires_grad_(False), config)

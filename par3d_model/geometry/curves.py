@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numba import njit
+
+from par3d_model.geometry.voxels import AXIS_BITS
 
 
 def curve_codes(cells: np.ndarray, curve: str) -> np.ndarray:
     """Each cell's position along `z` or `hilbert`; a `-trans` curve swaps x and y first."""
-    depth = int(cells.max() + 1).bit_length()
-    if curve.endswith("-trans"):
-        cells = np.ascontiguousarray(cells[:, [1, 0, 2]])
-    return _encode(cells, min(depth, 21), curve.startswith("hilbert"))
+    ordered = np.ascontiguousarray(cells[:, curve_axes(curve)])
+    return _encode(ordered, curve_depth(cells), curve.startswith("hilbert"))
+
+
+def curve_axes(curve: str) -> list[int]:
+    return [1, 0, 2] if curve.endswith("-trans") else [0, 1, 2]
+
+
+def curve_depth(cells: Any) -> int:
+    """The bits of each axis that a curve through an array or a tensor of cells reads."""
+    return min(int(cells.max() + 1).bit_length(), AXIS_BITS)
 
 
 def patch_slots(count: int, patch_size: int) -> np.ndarray:

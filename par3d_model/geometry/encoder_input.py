@@ -5,11 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from par3d_model.config import ModelConfig
+from par3d_model.geometry import on_device
 from par3d_model.geometry.boxes import bounds
-from par3d_model.geometry.neighbours import local_shape
 from par3d_model.geometry.pyramid import Level, build_pyramid
+from par3d_model.geometry.surface import Surface, read_surface
 from par3d_model.geometry.voxels import Voxels
 
 
@@ -18,17 +20,12 @@ class EncoderInput:
     """V voxels, in a frame whose z is up."""
 
     voxels: Voxels
-    viewpoint: np.ndarray
-    """(3,) metres."""
-    normals: np.ndarray
-    """(V, 3), facing the viewpoint."""
-    colours: np.ndarray
-    """(V, 3) float32 from 0 to 1; black in a cloud without colour."""
+    surface: Surface
+    neighbours: np.ndarray
+    """(V, 27) the finest level's, on the CPU."""
     features: np.ndarray
     """(V, in_channels) float32."""
     levels: list[Level]
-    scale: float
-    """The network sees a coarse grid as a model of the scene that is this many times smaller."""
 
 
 def encoder_input(
@@ -37,15 +34,23 @@ def encoder_input(
     viewpoint: np.ndarray,
     config: ModelConfig,
     coarse: bool = False,
+    device: torch.device | None = None,
 ) -> EncoderInput:
-    """`rgb` is the (N, 3) uint8 colour of the points that were voxelized."""
+    """`rgb` is the (N, 3) uint8 colour of the points that were voxelized.
+
+    With a `device`, the levels' tables are made there.
+    """
     centroids, scale = voxels.centroids, config.voxels.scale(coarse)
     low, high = bounds(centroids)
     origin = np.append((low[:2] + high[:2]) / 2, low[2])
     positions = (centroids - origin) * np.float32(config.voxels.coordinate_scale / scale)
-    levels = build_pyramid(voxels.cells, positions, config.encoder)
-    shape = local_shape(voxels, levels[0].neighbours, viewpoint)
-    colour = np.zeros_like(centroids) if rgb is None else voxels.mean(rgb) / 255
+    if device is None:
+        levels = build_pyramid(voxels.cells, positions, config.encoder)
+    else:
+        levels = on_device.build_pyramid(voxels.cells, positions, config.encoder, device)
+    neighbours = torch.as_tensor(levels[0].neighbours).cpu().numpy()
+    surface, shape = read_surface(voxels, neighbours, rgb, viewpoint, scale)
+    colour = surface.colours
     if config.voxels.inputs == "utonia":
         columns = [positions, colour, shape.normal]
     else:
@@ -66,6 +71,4 @@ def encoder_input(
             np.broadcast_to(np.array([coloured, grid], np.float32), (len(voxels), 2)),
         ]
     features = np.concatenate(columns, axis=1, dtype=np.float32)
-    return EncoderInput(
-        voxels, viewpoint, shape.normal, colour.astype(np.float32), features, levels, scale
-    )
+    return EncoderInput(voxels, surface, neighbours, features, levels)

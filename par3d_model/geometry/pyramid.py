@@ -15,7 +15,7 @@ from par3d_model.geometry.voxels import group_mean, pack_cells, unpack_cells
 
 @dataclass
 class Level:
-    """The V voxels of one encoder stage."""
+    """The V voxels of one encoder stage. On a GPU its tables are tensors."""
 
     cells: np.ndarray
     """(V, 3) sorted cells."""
@@ -41,14 +41,18 @@ def build_pyramid(cells: np.ndarray, positions: np.ndarray, config: EncoderConfi
     while len(levels) < len(config.enc_depths):
         levels.append(_coarsen(levels[-1]))
     for stage, level in enumerate(levels):
-        if config.enc_num_head[stage]:
-            for curve in config.order[: config.enc_depths[stage]]:
-                order = np.argsort(curve_codes(level.cells, curve))
-                slots = np.empty_like(order)
-                slots[order] = np.arange(len(order))
-                level.patches.append(order[patch_slots(len(order), config.enc_patch_size[stage])])
-                level.slots.append(slots)
+        for curve in curves_at(config, stage):
+            order = np.argsort(curve_codes(level.cells, curve))
+            slots = np.empty_like(order)
+            slots[order] = np.arange(len(order))
+            level.patches.append(order[patch_slots(len(order), config.enc_patch_size[stage])])
+            level.slots.append(slots)
     return levels
+
+
+def curves_at(config: EncoderConfig, stage: int) -> list[str]:
+    """Those that a stage's attention follows, if it has any."""
+    return list(config.order[: config.enc_depths[stage]]) if config.enc_num_head[stage] else []
 
 
 def _coarsen(fine: Level) -> Level:
@@ -65,8 +69,11 @@ def padded(levels: list[Level]) -> list[Level]:
     """The same pyramid with idle voxels added, so that row counts come from a short list.
 
     A CPU compiles a kernel for every new shape of matrix product, which costs more than the idle
-    rows do. Nothing reads them: they have no neighbours, and lie in no patch.
+    rows do. Nothing reads them: they have no neighbours, and lie in no patch. Tables that were made
+    on a GPU need none.
     """
+    if not isinstance(levels[0].neighbours, np.ndarray):
+        return levels
     counts = [len(level.cells) for level in levels]
     sizes = [_round_up(count + 1) for count in counts]
 

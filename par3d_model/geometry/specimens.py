@@ -7,22 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
+from par3d_model.geometry.surface import Surface
+
 PATCH, OWN_PATCHES, AROUND_PATCHES = 16, 32, 8
 _AROUND_VOXELS = 5
 _YAWS = 24
 _GOLDEN = 0.6180339887
-
-
-@dataclass(frozen=True)
-class Surface:
-    """A grid's V voxels, in a frame whose z is up."""
-
-    rows: np.ndarray
-    """(V, 9) float32: position in metres, normal, and colour from 0 to 1."""
-    viewpoint: np.ndarray
-    voxel_size: float
-    scale: float
-    """Of the grid."""
 
 
 @dataclass(frozen=True)

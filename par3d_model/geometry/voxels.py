@@ -8,8 +8,8 @@ import numpy as np
 from numba import njit
 
 AXIS_BITS = 21
-_HALF_SPAN = 1 << (AXIS_BITS - 1)
-_GROWTH = 2**0.5
+HALF_SPAN = 1 << (AXIS_BITS - 1)
+GROWTH = 2**0.5
 _BLOCK = 1024  # points whose keys are worked out together
 
 
@@ -51,7 +51,7 @@ def voxelize(xyz: np.ndarray, size: float, budget: int | None = None) -> Voxels:
         keys, of_point = _hash_cells(flat, size, limit)
         if len(keys) <= limit:
             break
-        size *= _GROWTH
+        size *= GROWTH
     order = np.argsort(keys)
     _renumber(of_point, order)
     cells = unpack_cells(keys[order])
@@ -136,8 +136,8 @@ def _cell_keys(flat: np.ndarray, size: float, keys: np.ndarray) -> None:
         key, is_inside = 0, True
         for axis in range(3):
             cell = np.floor(flat[3 * point + axis] / size)
-            is_inside &= abs(cell) < _HALF_SPAN - 1  # not so of NaN
-            key = (key << AXIS_BITS) | (int(np.int32(cell if is_inside else 0.0)) + _HALF_SPAN)
+            is_inside &= abs(cell) < HALF_SPAN - 1  # not so of NaN
+            key = (key << AXIS_BITS) | (int(np.int32(cell if is_inside else 0.0)) + HALF_SPAN)
         keys[point] = key if is_inside else -1
 
 

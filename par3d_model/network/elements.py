@@ -72,7 +72,7 @@ def encode(
     device = next(backbone.parameters()).device
     with fast_precision(device):
         features = backbone(scene.features, scene.levels)
-    positions = torch.from_numpy(scene.voxels.centroids).to(device) / scene.scale
+    positions = torch.from_numpy(scene.voxels.centroids).to(device) / scene.surface.scale
     if backbone.neck is None:
         kept = torch.arange(len(features), device=device)
         beliefs, centres, cues, interest = (
@@ -87,7 +87,7 @@ def encode(
         is_fitting = (labels.parts[:, 1:, 1:].amax(2) > labels.parts[:, 1:, 0]).any(1)
         kept, interest = torch.nonzero(is_thing | is_fitting)[:, 0], labels.interest.sigmoid()
         objects, parts = labels.objects[kept].softmax(1), labels.parts[kept].softmax(2)
-        rgb = torch.from_numpy(scene.colours).to(device)
+        rgb = torch.from_numpy(scene.surface.colours).to(device)
         colours = backbone.neck.name_colours(features[kept], rgb[kept]).softmax(1)
         beliefs = torch.cat([objects, parts.flatten(1), colours * coloured], 1)
         centres = (positions[:, None] + labels.to_centres)[kept]
@@ -100,10 +100,10 @@ def encode(
     index = kept.cpu().numpy()
     renumbered = np.full(len(features) + 1, len(index), np.int32)
     renumbered[index] = np.arange(len(index))
-    neighbours = renumbered[scene.levels[0].neighbours[index]]
+    neighbours = renumbered[scene.neighbours[index]]
     groups = superpoints(
         scene.voxels.centroids[index],
-        scene.normals[index],
+        scene.surface.normals[index],
         neighbours,
         config.max_superpoints,
         cues,
@@ -118,9 +118,9 @@ def encode(
         volumes = torch.bincount(superpoint + 1, minlength=1)[1:].float()
         superpoint = torch.arange(len(volumes), device=device)
         of_voxel[index] = groups
-    viewpoint = torch.from_numpy(scene.viewpoint).to(positions)
+    viewpoint = torch.from_numpy(scene.surface.viewpoint).to(positions)
     features, beliefs, positions, centres = columns
-    centres, scale = centres.unflatten(1, (-1, 3)), positions.new_tensor(scene.scale)
+    centres, scale = centres.unflatten(1, (-1, 3)), positions.new_tensor(scene.surface.scale)
     elements = Elements(
         features,
         beliefs,

@@ -60,7 +60,7 @@ def shape_profile(config: ModelConfig) -> Profile:
     return profile
 
 
-def fits(profile: Profile, inputs: dict[str, np.ndarray]) -> bool:
+def fits(profile: Profile, inputs: dict[str, Any]) -> bool:
     return all(
         np.less_equal(inputs[name].shape, most).all() for name, (*_, most) in profile.items()
     )

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from par3d_model.config import EncoderConfig
 from par3d_model.geometry.encoder_input import EncoderInput
-from par3d_model.geometry.pyramid import Level
+from par3d_model.geometry.pyramid import Level, curves_at
 from par3d_model.network.backbone import Backbone
 from par3d_model.network.devices import DTYPES
 from par3d_model.network.encoder import PatchAttention, plain_attention
@@ -43,10 +43,10 @@ class Input:
             return {0: f"patch_count_{self.stage}", 1: f"patch_size_{self.stage}"}
         return {0: f"voxels_{self.stage}"}
 
-    def read(self, features: np.ndarray, levels: list[Level]) -> np.ndarray:
+    def read(self, features: np.ndarray, levels: list[Level]) -> Tensor:
         table = features if self.field == "features" else getattr(levels[self.stage], self.field)
-        table = table if self.curve is None else table[self.curve]
-        return np.ascontiguousarray(table, np.float32 if table.dtype.kind == "f" else np.int32)
+        tensor = torch.as_tensor(table if self.curve is None else table[self.curve])
+        return (tensor.float() if tensor.is_floating_point() else tensor.int()).contiguous()
 
 
 def graph_inputs(config: EncoderConfig) -> list[Input]:
@@ -59,13 +59,13 @@ def graph_inputs(config: EncoderConfig) -> list[Input]:
             "parents": stage < last,
         }
         inputs += [Input(field, stage) for field, is_needed in needs.items() if is_needed]
-        for curve in range(len(config.order[: config.enc_depths[stage]]) if heads else 0):
+        for curve in range(len(curves_at(config, stage))):
             inputs += [Input("patches", stage, curve), Input("slots", stage, curve)]
     return inputs
 
 
-def feed(config: EncoderConfig, features: np.ndarray, levels: list[Level]) -> dict[str, np.ndarray]:
-    """The graph's inputs by name."""
+def feed(config: EncoderConfig, features: np.ndarray, levels: list[Level]) -> dict[str, Tensor]:
+    """The graph's inputs by name, each on the device where it was made."""
     return {each.name: each.read(features, levels) for each in graph_inputs(config)}
 
 
@@ -109,7 +109,7 @@ def write_graph(backbone: Backbone, precision: str, traced: EncoderInput, path: 
     """
     config = backbone.encoder.config
     axes = {each.name: each.dynamic_axes for each in graph_inputs(config)}
-    example = tuple(map(torch.from_numpy, feed(config, traced.features, traced.levels).values()))
+    example = tuple(feed(config, traced.features, traced.levels).values())
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")  # about the widths, which are constants on purpose
         torch.onnx.export(

@@ -26,16 +26,21 @@ class OnnxBackend:
     def __call__(self, features: np.ndarray, levels: list[Level]) -> Tensor:
         binding, device = self._session.io_binding(), self._device
         inputs = feed(self._config, features, levels)  # the binding does not keep them alive
-        for name, table in inputs.items():
-            binding.bind_cpu_input(name, table)
         rows = torch.empty(len(features), self._width, device=device)
-        if rows.is_cuda:  # PyTorch's stream may still be using the memory that it has handed out
+        if rows.is_cuda:  # PyTorch's stream may still be making tables, or using this memory
             torch.cuda.current_stream(device).synchronize()
-        where = (device.type, device.index or 0)
-        binding.bind_output(OUTPUT, *where, np.float32, tuple(rows.shape), rows.data_ptr())
+        for name, table in inputs.items():
+            binding.bind_input(name, *_memory(table))
+        binding.bind_output(OUTPUT, *_memory(rows))
         self._session.run_with_iobinding(binding)
         binding.synchronize_outputs()
         return rows
+
+
+def _memory(tensor: Tensor) -> tuple:
+    """Where a contiguous float32 or int32 tensor lies, in the terms of a binding."""
+    device, kind = tensor.device, np.float32 if tensor.is_floating_point() else np.int32
+    return device.type, device.index or 0, kind, tuple(tensor.shape), tensor.data_ptr()
 
 
 def import_onnxruntime() -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -27,8 +26,9 @@ class SpconvKernel(nn.Module):
     def forward(self, rows: Tensor, level: Level) -> Tensor:
         count = len(level.cells)  # any further rows are idle
         if "spconv" not in level.derived:
-            indices = torch.from_numpy(np.pad(level.cells, ((0, 0), (1, 0)))).to(rows.device).int()
-            extent = level.cells.max(axis=0) + 3  # no side may be shorter than the kernel
+            cells = torch.as_tensor(level.cells).to(rows.device).int()
+            indices = functional.pad(cells, (1, 0))
+            extent = (cells.amax(0) + 3).tolist()  # no side may be shorter than the kernel
             level.derived["spconv"] = self._tensor(rows[:count], indices, extent, batch_size=1)
         sparse = level.derived["spconv"].replace_feature(rows[:count].to(self.layer.weight.dtype))
         with torch.autocast(rows.device.type, enabled=False):

@@ -54,7 +54,7 @@ class TensorRtBackend:
             self._has_warned = True
             return self._fallback(features, levels)
         with self._lock, torch.cuda.device(device):
-            tensors = {name: torch.from_numpy(table).to(device) for name, table in inputs.items()}
+            tensors = {name: table.to(device) for name, table in inputs.items()}
             rows = torch.empty(len(features), self._files.backbone.width, device=device)
             self._execute(tensors, rows)
         return rows

@@ -83,7 +83,7 @@ def scan(scene: LabelledScene, config: ModelConfig) -> Scan:
         normals = voxels.mean(scene.normals)
         inputs.features[:, -3:] = normals / (np.linalg.norm(normals, axis=1, keepdims=True) + 1e-9)
     if scene.superpoint is None:
-        groups = superpoints(voxels.centroids, inputs.normals, inputs.levels[0].neighbours, limit)
+        groups = superpoints(voxels.centroids, inputs.surface.normals, inputs.neighbours, limit)
         of_point = np.append(groups, -1)[voxels.of_point]
     else:
         of_point = _largest(np.where(voxels.of_point < 0, -1, scene.superpoint), limit)
@@ -114,7 +114,7 @@ def pooled(network: Vision, scanned: Scan) -> Elements:
             scanned.members.indices,
             scanned.members.indptr,
             inputs.voxels.centroids,
-            inputs.viewpoint,
+            inputs.surface.viewpoint,
         )
     )
     features, positions = (

@@ -10,8 +10,9 @@ from numpy.random import Generator
 from torch import Tensor
 
 from par3d_model.config import VoxelConfig
-from par3d_model.geometry.neighbours import local_shape, neighbour_table
-from par3d_model.geometry.specimens import Surface, take_specimens
+from par3d_model.geometry.neighbours import neighbour_table
+from par3d_model.geometry.specimens import take_specimens
+from par3d_model.geometry.surface import Surface, read_surface
 from par3d_model.geometry.voxels import group_mean, voxelize
 from par3d_training.crops import draw_captures, grid_labels, voxel_size
 from par3d_training.scenepart.captures import UNKNOWN, Capture, Labels
@@ -47,13 +48,13 @@ def _specimens(
     voxels = voxelize(capture.xyz, voxel_size(rng, config, coarse))
     piece, neighbours = voxels.any_point(capture.piece), neighbour_table(voxels.cells)
     labels = Labels(*(column[piece] for column in grid_labels(capture.labels, coarse)))
-    xyz, normals = voxels.centroids, local_shape(voxels, neighbours, capture.viewpoint).normal
+    xyz = voxels.centroids
     masks = list(_things(rng, xyz, neighbours, labels.instance))
     for own in [] if coarse else _furniture_pieces(rng, capture.labels, piece):
         masks.append((_roughened(rng, xyz, neighbours, own), 0))
-    colours = np.zeros_like(normals) if capture.rgb is None else voxels.mean(capture.rgb) / 255
-    rows = np.concatenate([xyz, normals, colours], 1, dtype=np.float32)
-    surface = Surface(rows, capture.viewpoint, voxels.size, config.scale(coarse))
+    surface, _ = read_surface(
+        voxels, neighbours, capture.rgb, capture.viewpoint, config.scale(coarse)
+    )
     masks = [mask for mask in masks if len(mask[0]) >= _FEWEST_VOXELS]
     return _labelled(rng, surface, labels, masks) if masks else {}
 

@@ -74,7 +74,7 @@ def _label(
         count = np.bincount(group)
         offsets = (
             group_mean(voxels.centroids, group, len(count))[group] - voxels.centroids
-        ) / scene.scale
+        ) / scene.surface.scale
         to_centres.append(offsets)
         # A knife matters about as much as a box that has ten times its voxels.
         weight = np.clip((400 / np.maximum(count, 1)) ** 0.55, 0.25, 2.2)
@@ -88,7 +88,7 @@ def _label(
     classes = np.stack([labels.category, labels.part, labels.detail, labels.colour], 1)[piece]
     return scene.levels, {
         "features": scene.features.astype(np.float16),
-        "colours": scene.colours.astype(np.float16),
+        "colours": scene.surface.colours.astype(np.float16),
         "classes": np.column_stack([classes, interest]).astype(np.int16),
         "to_centres": np.stack(to_centres, 1).astype(np.float16),
         "weights": np.stack(weights, 1).astype(np.float16),

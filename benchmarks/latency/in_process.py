@@ -22,7 +22,7 @@ _STAGES = {
     "Objects and parts": ["scene.take_inventory"],
     "LLM reads the scene": ["network.language.LanguageModel.read_scene"],
     "LLM replies": ["network.par3d.Par3d.replies"],
-    "Masks": ["perceiver.find_targets"],
+    "Masks": ["targets.find_targets"],
     "Grasps": ["perceiver.is_too_sparse", "perceiver.plan_grasps"],
 }
 _DECODING, _PUBLISHING, _REST = "Decoding", "Publishing", "The rest"

@@ -18,6 +18,9 @@ from par3d_training.evaluation.predictions import (
     read_predictions,
 )
 from par3d_training.evaluation.text_metrics import CaptionScorer, tokenized
+from par3d_training.three_dmit import tables as three_dmit_tables
+from par3d_training.three_dmit.items import Query
+from par3d_training.three_dmit.scan_benchmark import judged
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +40,17 @@ def test_text_metrics_match_a_worked_example(scorer):
     assert scores["rouge_l"] == pytest.approx((4 / 5 + 1) / 2)
     # No n-gram is in both references, so all weigh the same, and each cosine is a plain share.
     assert scores["cider"] == pytest.approx(10 * (np.mean([4 / 5, 3 / 4, 2 / 3, 1 / 2]) + 1) / 2)
+
+
+def test_3dmits_answer_scores_match_a_worked_example(scorer, monkeypatch):
+    monkeypatch.setattr(three_dmit_tables, "CaptionScorer", lambda: scorer)
+    asked = {"The brown chair.": ("sofa", "brown chair"), "red door": ("red window",)}
+    found = three_dmit_tables.figures(
+        judged(Query(scene="", task="question", command="", answers=answers), text, [], None)
+        for text, answers in asked.items()
+    )
+    assert (found["scanqa_em"], found["scanqa_bleu1"], found["scanqa_rouge_l"]) == (50, 75, 75)
+    assert found.keys() == three_dmit_tables._ROWS["question"].keys()
 
 
 def test_meteor_matches_a_worked_example(scorer):

@@ -12,7 +12,8 @@ from itertools import islice
 import torch
 
 from par3d_model import ConfigError, Perceiver
-from par3d_model.model_folder import CONFIG, find_model
+from par3d_model.model_folder import CONFIG, find_model, read_config
+from par3d_model.network.par3d import Par3d
 from par3d_model.settings_files import validated
 from par3d_training import processes
 from par3d_training.answering import ask_network
@@ -47,8 +48,11 @@ from par3d_training.scenepart.sample import write_sample
 from par3d_training.scenepart.scenes import Split
 from par3d_training.scenepart.stock import Stock
 from par3d_training.sources import collect as collection
+from par3d_training.three_dmit import tables as three_dmit_tables
+from par3d_training.three_dmit.scan_benchmark import ScanBenchmark
 
 _SHEET_SCENES = 6
+_INPUTS = ("data", "features", "instructions")
 
 
 def dataset(args: Namespace) -> None:
@@ -81,11 +85,21 @@ def prepare(args: Namespace) -> None:
 
 
 def tables(args: Namespace) -> None:
+    if read_config(folder := find_model(args.model)).three_dmit:
+        given = args.data, args.features, args.benchmark, args.true_objects
+        benchmark = ScanBenchmark.open(folder, args.out, *given)
+        benchmark.predict(processes.start(args.device))
+        processes.wait()
+        if processes.is_first():
+            print(three_dmit_tables.report(benchmark))
+        return
+    if args.data is None or args.features or args.benchmark or args.true_objects:
+        raise ConfigError("A PAR3D model needs --data, and takes none of the options for 3DMIT.")
     check_java()
-    data, model_id = Prepared(args.data), predictions.model_digest(find_model(args.model))
+    data, model_id = Prepared(args.data), predictions.model_digest(folder)
     perceiver = Perceiver.load(args.model, device=processes.start(args.device))
     answerer: predictions.Answerer = partial(ask_perceiver, perceiver)
-    if perceiver.network.config.draws_masks:
+    if isinstance(perceiver.network, Par3d) and perceiver.network.config.draws_masks:
         answerer = partial(ask_network, perceiver.network)
     predictions.predict(answerer, data, args.out, model_id, processes.rank(), processes.count())
     processes.wait()
@@ -118,7 +132,8 @@ def _run(args: Namespace) -> Run:
     recipe, device = read_recipe(args.recipe), processes.start(args.device)
     if recipe.pretrained_encoder and processes.is_first():
         print(TERMS, file=sys.stderr)
-    return Run(recipe, args.run, device, args.init, vars(args).get("data"))
+    given = {name: each for name, each in vars(args).items() if name in _INPUTS}
+    return Run(recipe, args.run, device, args.init, **given)
 
 
 def train(args: Namespace) -> None:

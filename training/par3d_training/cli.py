@@ -7,8 +7,12 @@ import os
 import signal
 import sys
 from pathlib import Path
+from typing import Any
 
 from par3d_model.errors import Par3dError
+
+_FEATURES = "the folder of 3DMIT's precomputed features"
+_FILES: dict[str, Any] = {"type": Path, "nargs": "+", "default": (), "metavar": "JSON"}
 
 
 def _count(text: str) -> int:
@@ -71,7 +75,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     dataset.add_argument("--workers", type=_count, default=os.cpu_count(), help="processes")
     train.add_argument("--stages", nargs="+", metavar="STAGE", help="by default all, in order")
-    train.add_argument("--data", type=Path, help="the prepared datasets, for the paper's recipe")
+    train.add_argument("--data", type=Path, help="the prepared datasets, for the papers' recipes")
+    train.add_argument("--features", type=Path, help=_FEATURES)
+    train.add_argument("--instructions", **_FILES, help="3DMIT's own training lists")
     train.add_argument("--workers", type=_count, default=1, help="processes that draw scenes")
     calibrate.add_argument("--model", type=Path, required=True, help="the model folder to change")
     evaluate.add_argument("--model", help="a model folder; by default the bundled model")
@@ -100,9 +106,12 @@ def _add_data_commands(commands: argparse._SubParsersAction) -> None:
     prepare.add_argument("--datasets", nargs="+", metavar="NAME", help="by default all eight")
     prepare.add_argument("--workers", type=_count, default=os.cpu_count(), help="processes")
     prepare.add_argument("--skip-bad-records", action="store_true", help="list them, and go on")
-    tables = commands.add_parser("tables", help="score a model as in the paper's Tables 1 and 2")
+    tables = commands.add_parser("tables", help="score a model as in its paper's tables")
     tables.add_argument("--model", help="a model folder; by default the bundled model")
-    tables.add_argument("--data", type=Path, required=True, help="the folder from `prepare`")
+    tables.add_argument("--data", type=Path, help="the folder from `prepare`")
+    tables.add_argument("--features", type=Path, help=_FEATURES)
+    tables.add_argument("--benchmark", **_FILES, help="3DMIT's own, in place of the prepared ones")
+    tables.add_argument("--true-objects", action="store_true", help="show 3DMIT the labelled ones")
     tables.add_argument("--out", type=Path, required=True, help="the folder for predictions")
     tables.add_argument("--device", help="cpu, cuda or cuda:N; by default a GPU if there is one")
 

@@ -102,7 +102,7 @@ class Mix(Settings):
 
 
 class TaskShares(Settings):
-    """How often 3DMIT draws each task for a generated scene."""
+    """How often 3DMIT draws each task for a generated scene. On scans, 0 leaves a task out."""
 
     conversation: NonNegativeFloat = 35
     question: NonNegativeFloat = 8
@@ -131,7 +131,7 @@ class Stage2(Schedule):
     meaning_weight: NonNegativeFloat = 0.5
     """Of the loss on the description that a state gives, word by word."""
     mix: Mix = Mix()
-    """For a model that draws masks, which takes one example with each scene."""
+    """For a model that draws masks, which takes one example with each scene, and for 3DMIT."""
     tasks: TaskShares = TaskShares()
     checkpointing: bool = False
     """Compute the LLM's activations again in the backward pass, instead of keeping them."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -40,7 +41,8 @@ from par3d_training.pretrained import PretrainedEncoder, read_encoder
 from par3d_training.recipe import Recipe
 from par3d_training.scenepart.catalogue import VOCABULARY
 from par3d_training.scenepart.stock import Stock
-from par3d_training.three_dmit import generated
+from par3d_training.three_dmit import generated, scannet
+from par3d_training.three_dmit.scans import open_scans
 from par3d_training.trainer import CHECKPOINT, Task, train
 from par3d_training.tuning import TUNED
 
@@ -70,7 +72,11 @@ class Run:
     init: str | None = None
     """A model that supplies the weights of every stage that has no checkpoint here."""
     data: Path | None = None
-    """The prepared datasets, for a model that draws masks."""
+    """The prepared datasets, for a model that draws masks or for 3DMIT."""
+    features: Path | None = None
+    """3DMIT's precomputed ones."""
+    instructions: Sequence[Path] = ()
+    """Training lists in the format of 3DMIT's release."""
 
     @property
     def stages(self) -> dict[str, tuple[str, ...]]:
@@ -116,6 +122,8 @@ class Run:
         frozen = self._fingerprint(vision, name)
         if recipe.model.three_dmit:
             task = self._three_dmit(vision, recipe, props, workers)
+        elif self.features or self.instructions:
+            raise ConfigError("--features and --instructions are for 3DMIT's recipes only.")
         elif recipe.model.draws_masks:
             task = self._on_prepared_data(name, vision, recipe)
         else:
@@ -153,8 +161,13 @@ class Run:
         return stage2_drawing.task(self._with_llm(Par3d), recipe, Prepared(self.data))
 
     def _three_dmit(self, vision: Vision, recipe: Recipe, props: Path | None, workers: int) -> Task:
+        if self.data or self.features or self.instructions or not recipe.model.has_encoder:
+            scans = open_scans(recipe.model, self.data, self.features)
+            samples = scannet.gather(recipe, self.data, self.instructions)
+            seen = scannet.read_scenes(vision, scans, samples, self.folder / "scenes", workers)
+            return scannet.task(self._with_llm(ThreeDmit), recipe, samples, seen)
         if recipe.model.vocabulary != VOCABULARY:
-            raise ConfigError("To train on generated scenes, leave model.vocabulary out.")
+            raise ConfigError("Give --data. Generated scenes need the generator's own vocabulary.")
         scenes = generated.read_scenes(
             vision, recipe, Stock(props), self.folder / "scenes", workers
         )

@@ -67,17 +67,10 @@ def task(network: Par3d, recipe: Recipe, data: Prepared) -> Task:
 
 
 def _mixed(data: Prepared, mix: Mix) -> list[Example]:
-    """Without grasps and refusals, which the paper does not have."""
     mixed: list[Example] = []
     for dataset in DATASETS:
         if times := getattr(mix, dataset):
-            examples = [each for each in data.examples(dataset, "train") if each.task != "robot"]
-            if not examples:
-                raise ConfigError(
-                    f"{data.folder} has no training examples of {dataset}. Add them with "
-                    f"`par3d-train prepare`, or set stage2.mix.{dataset} to 0."
-                )
-            mixed += examples * times
+            mixed += data.training_examples(dataset) * times
     if not mixed:
         raise ConfigError("stage2.mix leaves out every dataset. Give one of them a 1.")
     return mixed

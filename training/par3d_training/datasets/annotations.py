@@ -210,6 +210,12 @@ class Annotations:
         return tuple(dict.fromkeys(scan.numbers[each] for each in ids))
 
 
+def own_words(example: Example) -> str:
+    """ScanQA's question or ScanRefer's description, without the prompt around it."""
+    before, after = (_ANSWER if example.task == "answer" else _SEGMENT).split("{}")
+    return example.command.removeprefix(before).removesuffix(after)
+
+
 def _segment(
     dataset: Dataset, key: str, scene: str, objects: tuple[int, ...], command: str, kind: str = ""
 ) -> Example:

@@ -5,7 +5,8 @@ A folder holds `prepared.json`, `scenes/NAME.npz` and `examples/DATASET.SPLIT.js
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -133,10 +134,20 @@ class Prepared:
         return self.folder / "scenes" / f"{name}.npz"
 
     def scene(self, name: str) -> LabelledScene:
+        with self._arrays(name) as arrays:
+            return LabelledScene(**arrays)
+
+    def categories(self, name: str) -> list[str]:
+        """A scene's, without reading its points."""
+        with self._arrays(name) as arrays:
+            return arrays["categories"].tolist()
+
+    @contextmanager
+    def _arrays(self, name: str) -> Iterator[Mapping[str, np.ndarray]]:
         try:
             with np.load(self.scene_path(name)) as arrays:
-                return LabelledScene(**arrays)
-        except (OSError, ValueError, TypeError, EOFError, BadZipFile) as error:
+                yield arrays
+        except (OSError, ValueError, TypeError, KeyError, EOFError, BadZipFile) as error:
             raise ConfigError(f"Cannot read {self.scene_path(name)} ({error}). {_AGAIN}") from error
 
     def write_scene(self, name: str, scene: LabelledScene) -> None:
@@ -155,6 +166,17 @@ class Prepared:
             raise ConfigError(f"{path} is missing or damaged. {_AGAIN}") from error
         if len(found) != count:
             raise ConfigError(f"{path} holds {len(found)} examples, not {count}. {_AGAIN}")
+        return found
+
+    def training_examples(self, dataset: Dataset) -> list[Example]:
+        """Without grasps and refusals, which the papers do not have."""
+        if not (
+            found := [each for each in self.examples(dataset, "train") if each.task != "robot"]
+        ):
+            raise ConfigError(
+                f"{self.folder} has no training examples of {dataset}. Add them with "
+                f"`par3d-train prepare`, or set stage2.mix.{dataset} to 0."
+            )
         return found
 
     def write_examples(self, dataset: Dataset, split: Split, examples: Iterable[Example]) -> None:

@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
-from pydantic import ValidationError
-from tqdm import tqdm
 
 from par3d_model.config import Settings
 from par3d_model.errors import ConfigError
 from par3d_training.checkpoints import whole_or_absent
 from par3d_training.datasets.prepared import Dataset, Example, LabelledScene, Prepared, Split
+from par3d_training.evaluation.prediction_folder import PredictionFolder
 
 TEST_SETS: dict[Dataset, Split] = {
     "scanrefer": "validation",
@@ -49,22 +46,11 @@ class Prediction(Settings):
     """For segmentation."""
 
 
-class ScenePredictions(Settings):
-    format_version: Literal[1] = 1
-    model: str
-    """Names the weights, so that no two models' predictions are mixed."""
-    predictions: tuple[Prediction, ...]
-
-
-def examples_by_scene(data: Prepared) -> dict[str, list[Example]]:
-    scenes = defaultdict(list)
-    for dataset, split in TEST_SETS.items():
-        for example in data.examples(dataset, split):
-            if example.task != "robot":
-                scenes[example.scene].append(example)
-    if not scenes:
+def _folder(data: Prepared, out: Path) -> PredictionFolder[Prediction]:
+    tests = (data.examples(dataset, split) for dataset, split in TEST_SETS.items())
+    if not (examples := [each for test in tests for each in test if each.task != "robot"]):
         raise ConfigError(f"{data.folder} has no test set of the tables. Prepare one.")
-    return dict(sorted(scenes.items()))
+    return PredictionFolder(out, Prediction, examples)
 
 
 def model_digest(folder: Path) -> str:
@@ -78,18 +64,13 @@ def predict(
     answerer: Answerer, data: Prepared, out: Path, model_id: str, rank: int = 0, world: int = 1
 ) -> None:
     """This process's share of the scenes, less those that are done."""
-    share = list(examples_by_scene(data).items())[rank::world]
-    for name, examples in tqdm(share, "scenes", mininterval=5, disable=rank > 0):
-        saved = _saved(out, name, examples)
-        if saved and saved.model != model_id:
-            raise ConfigError(f"{out} holds another model's predictions. Give another folder.")
-        if not saved:
-            _predict_scene(answerer, data.scene(name), examples, out / f"{name}.json", model_id)
+    _folder(data, out).fill(partial(_predict_scene, answerer, data, out), model_id, rank, world)
 
 
 def _predict_scene(
-    answerer: Answerer, scene: LabelledScene, examples: list[Example], path: Path, model_id: str
-) -> None:
+    answerer: Answerer, data: Prepared, out: Path, name: str, examples: list[Example]
+) -> list[Prediction]:
+    scene = data.scene(name)
     asked = [each for each in examples if each.proposal_iou >= CAPTION_IOU]
     found, masks = {}, {}
     for example, answer in zip(asked, answerer(scene, asked), strict=True):
@@ -98,12 +79,9 @@ def _predict_scene(
             mask, truth = _masks(scene, example, answer)
             iou, masks[f"{example.dataset}/{example.id}"] = mask_iou(mask, truth), np.packbits(mask)
         found[example] = Prediction(example=example, text=answer.text if answer else None, iou=iou)
-    predictions = [found.get(each, Prediction(example=each, text="")) for each in examples]
-    with whole_or_absent(path.with_suffix(".npz")) as file:
+    with whole_or_absent(out / f"{name}.npz") as file:
         np.savez_compressed(file, **masks)  # type: ignore[arg-type]
-    with whole_or_absent(path) as file:
-        saved = ScenePredictions(model=model_id, predictions=tuple(predictions))
-        file.write(saved.model_dump_json(indent=1).encode())
+    return [found.get(each, Prediction(example=each, text="")) for each in examples]
 
 
 def _masks(scene: LabelledScene, example: Example, answer: Answer) -> tuple[np.ndarray, np.ndarray]:
@@ -122,21 +100,5 @@ def mask_iou(mask: np.ndarray, truth: np.ndarray) -> float:
     return np.count_nonzero(mask & truth) / union if union else 1.0
 
 
-def _saved(out: Path, name: str, examples: list[Example]) -> ScenePredictions | None:
-    with suppress(FileNotFoundError, ValidationError):
-        saved = ScenePredictions.model_validate_json((out / f"{name}.json").read_bytes())
-        if [each.example for each in saved.predictions] == examples:
-            return saved
-    return None
-
-
 def read_predictions(data: Prepared, out: Path) -> Iterator[Prediction]:
-    """Of whole test sets and one model, or else an error."""
-    models = set()
-    for name, examples in examples_by_scene(data).items():
-        if (saved := _saved(out, name, examples)) is None:
-            raise ConfigError(f"{out} lacks predictions for {name}. Run the same command again.")
-        models.add(saved.model)
-        if len(models) > 1:
-            raise ConfigError(f"{out} mixes two models' predictions. Give another folder.")
-        yield from saved.predictions
+    return _folder(data, out).read()

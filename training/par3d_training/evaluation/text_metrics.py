@@ -79,9 +79,11 @@ def _scores(
 ) -> dict[str, float]:
     """Fractions, but CIDEr runs to 10."""
     truths, said = dict(enumerate(references)), {row: [text] for row, text in enumerate(answers)}
+    bleu = Bleu(4).compute_score(truths, said, verbose=0)[0]
     scores = {
         "cider": Cider().compute_score(truths, said)[0],
-        "bleu4": Bleu(4).compute_score(truths, said, verbose=0)[0][3],
+        "bleu1": bleu[0],
+        "bleu4": bleu[3],
         "rouge_l": Rouge().compute_score(truths, said)[0],
     }
     return scores | ({"meteor": meteor.compute_score(truths, said)[0]} if meteor else {})

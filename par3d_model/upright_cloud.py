@@ -38,12 +38,14 @@ class UprightCloud:
 
     def sensor_of(self, points: np.ndarray) -> np.ndarray:
         """(3,) the origin of the sensor that saw most of the indexed points."""
-        return self.sensors.origins[self.count_by_sensor(points).argmax()]
+        return self.sensors.origins[self.sensors_of(points)[0]]
 
-    def count_by_sensor(self, points: np.ndarray) -> np.ndarray:
-        """How many of some points, indexed or masked, each sensor saw. A lone one counts as 1."""
-        is_fused = len(self.sensors.origins) > 1
-        return np.bincount(self.sensors.of_point[points]) if is_fused else np.ones(1, int)
+    def sensors_of(self, points: np.ndarray) -> list[int]:
+        """The sensors that saw some indexed or masked points, from the one that saw most."""
+        if len(self.sensors.origins) == 1:
+            return [0]
+        counts = np.bincount(self.sensors.of_point[points])
+        return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
 
     def at(self, points: np.ndarray, most: int | None = None) -> np.ndarray:
         """(P, 3) the indexed points, evenly thinned to at most so many."""

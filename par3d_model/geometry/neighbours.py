@@ -11,6 +11,7 @@ from par3d_model.geometry.voxels import AXIS_BITS, Voxels, pack_cells
 
 _OWN = 13  # a voxel's own column
 _STRIDE = 3
+_END = np.full(_STRIDE, np.iinfo(np.int64).max)  # stops every cursor
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,9 @@ class LocalShape:
 
 def neighbour_table(cells: np.ndarray) -> np.ndarray:
     """(V, 27) int32 for sorted cells: column 9i + 3j + k holds cell + (i, j, k) - 1, or V."""
-    return _sweep(pack_cells(cells + 1))
+    table = _sweep(np.append(pack_cells(cells + 1), _END))[: len(cells)]
+    table[:, _OWN] = np.arange(len(cells))
+    return table
 
 
 def local_shape(voxels: Voxels, neighbours: np.ndarray, viewpoint: np.ndarray) -> LocalShape:
@@ -44,8 +47,7 @@ def _sweep(keys: np.ndarray) -> np.ndarray:
     Only the later half is sought: if b is a's in column k, then a is b's in column 26 - k. A miss
     is written to the voxel's own column, which is cheaper than a branch that cannot be predicted.
     """
-    count = len(keys)
-    keys = np.append(keys, np.full(_STRIDE, np.iinfo(np.int64).max))
+    count = len(keys) - _STRIDE
     table, cursors = np.full((len(keys), 27), count, np.int32), np.zeros(9, np.uint32)
     for voxel in range(count):
         for pillar in range(4, 9):
@@ -57,8 +59,7 @@ def _sweep(keys: np.ndarray) -> np.ndarray:
                 rise = keys[other] - lowest
                 column = _OWN + (rise < 3) * (3 * pillar + rise - _OWN)
                 table[voxel, np.uint32(column)], table[other, np.uint32(26 - column)] = other, voxel
-    table[:count, _OWN] = np.arange(count)
-    return table[:count]
+    return table
 
 
 @njit(inline="always")

@@ -102,7 +102,8 @@ def find_faces(xyz: np.ndarray, viewpoint: np.ndarray) -> list[Plane]:
 
 
 def _through(members: np.ndarray, total: int) -> Plane:
-    return Plane(np.linalg.eigh(np.cov(members.T))[1][:, 0], members, len(members) / total)
+    offsets = np.subtract(members.T, centroid(members)[:, None], dtype=float, order="C")
+    return Plane(np.linalg.eigh(offsets @ offsets.T)[1][:, 0], members, len(members) / total)
 
 
 @njit(cache=True, nogil=True)

@@ -56,11 +56,13 @@ def close_on(
         reach = half_width + _BEYOND, max_span + gap, deepest + ahead + _BEYOND
         frame = frame_of(rotations[turn], seeds[turn, place])
         size = _cut_slab(surface, frame, reach, flags, near, slab)
+        bins = float32(0), float32(0)
         for step in range(len(depths)):
             depth = depths[step, turn, place]
             if depth < _MIN_BITE - ahead:
                 continue
-            low, high = _wall(slab, size, depth, pad, gap, max_span + 2 * _BIN)
+            bins = _wall(slab, size, depth, pad, gap, max_span + 2 * _BIN, bins)
+            low, high = -(bins[0] + 0.5) * _BIN, (bins[1] + 0.5) * _BIN
             if high - low > max_span + 2 * _BIN:
                 break
             low, high, skew, taper, bite, area = _meet(slab, size, depth, pad, low, high)
@@ -103,11 +105,14 @@ def _cut_slab(
 
 @kernel
 def _wall(
-    slab: np.ndarray, size: int, depth: float, pad: Pad, gap: float, too_wide: float
-) -> tuple[float, float]:
-    """The y range around the seed, out to the first gap on each side that a finger fits into."""
+    slab: np.ndarray, size: int, depth: float, pad: Pad, gap: float, too_wide: float, known: Sides
+) -> Sides:
+    """In bins from the seed, out to the first gap on each side that a finger fits into.
+
+    A wall only widens with depth, so it is followed from what is `known` of it.
+    """
     half_width, near, far = float32(pad[0]), float32(depth - pad[1]), float32(depth + pad[2])
-    stride, low, high = float32(int(gap / _BIN + 1e-6)), float32(0), float32(0)  # in bins
+    stride, (low, high) = float32(int(gap / _BIN + 1e-6)), known
     while (low + high + 1) * _BIN <= too_wide:
         lowest, highest, before = -low - stride, high + stride, low + high
         left_out = float32(0)
@@ -121,7 +126,7 @@ def _wall(
             left_out = larger(left_out, abs(place - joined))
         if low + high == before or left_out == 0:
             break
-    return -(low + 0.5) * _BIN, (high + 0.5) * _BIN
+    return low, high
 
 
 @kernel

@@ -127,11 +127,8 @@ class Search:
         costs = faults @ weights[: faults.shape[1]]
         order = np.argsort(costs, kind="stable")
         waiting = order[np.sort(np.unique(_pose_keys(contacts)[order], return_index=True)[1])]
-        poses, floors, batches = (
-            (contacts.rotations, contacts.origins),
-            costs + _USUAL_PATH_COST,
-            [],
-        )
+        poses, floors = (contacts.rotations, contacts.origins), costs + _USUAL_PATH_COST
+        batches = []
         while True:
             batch, waiting = waiting[:_BATCH], waiting[_BATCH:]
             some = contacts[batch]

@@ -12,6 +12,7 @@ _AROUND = 0.2  # metres from the handle, in which to look for its face
 _MIN_WIDTH, _MIN_HEIGHT = 0.2, 0.08
 _MAX_STANDOFF = 0.1
 _MAX_TILT = 0.25
+_MAX_POINTS = 100_000
 
 
 def find_pull(cloud: UprightCloud, whole: np.ndarray, held: np.ndarray) -> np.ndarray | None:
@@ -20,7 +21,9 @@ def find_pull(cloud: UprightCloud, whole: np.ndarray, held: np.ndarray) -> np.nd
     The (N,) masks are the object and the points of it to close on.
     """
     on_handle = np.flatnonzero(held)
-    handle, rest = cloud.at(on_handle), cloud.at(np.flatnonzero(whole & ~held))
+    handle, rest = (
+        cloud.at(each, _MAX_POINTS) for each in (on_handle, np.flatnonzero(whole & ~held))
+    )
     low, high = bounds(handle)
     host = rest.compress(in_box(rest, low - _AROUND, high + _AROUND), axis=0)
     low, high = bounds(host)

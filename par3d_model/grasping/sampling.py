@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from par3d_model.geometry.boxes import centroid
 from par3d_model.geometry.gravity import upright_rotation
 from par3d_model.grasping.cone import Cone
-from par3d_model.grasping.lanes import kernel
+from par3d_model.grasping.lanes import kernel, three
 
 _APPROACHES = 32  # over a hemisphere
 _ROLLS = 10
@@ -79,7 +79,7 @@ def _scatters(columns: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """(S, 3, 3) the scatter matrix of the (3, H) points that lie near each seed."""
     scatters, offsets = np.empty((len(seeds), 3, 3)), np.empty_like(columns)
     for index, seed in enumerate(seeds):
-        near = _squares(columns, seed) < _GRAIN_RADIUS**2
+        near = _squares(columns, three(seed)) < _GRAIN_RADIUS**2
         for axis in range(3):
             for point in range(len(near)):
                 offsets[axis, point] = (columns[axis, point] - seed[axis]) * near[point]
@@ -98,17 +98,23 @@ def _scatters(columns: np.ndarray, seeds: np.ndarray) -> np.ndarray:
 @kernel
 def _spread(columns: np.ndarray, middle: np.ndarray) -> np.ndarray:
     """Indices of (3, H) points, by farthest-point sampling from the middle."""
-    chosen = [_squares(columns, middle).argmin()]
-    squares = np.full(columns.shape[1], 1e9, columns.dtype)
-    while len(chosen) < _SEEDS:
-        squares = np.minimum(squares, _squares(columns, columns[:, chosen[-1]].copy()))
-        farthest = squares.argmax()
-        if squares[farthest] < _SEED_SPACING**2:
+    chosen, count = np.full(_SEEDS, _squares(columns, three(middle)).argmin()), 1
+    nearest = np.full(columns.shape[1], 1e9, np.float32)
+    while count < _SEEDS:
+        squares = _squares(columns, three(columns[:, chosen[count - 1]]))
+        for point in range(len(nearest)):
+            nearest[point] = min(nearest[point], squares[point])
+        chosen[count] = nearest.argmax()
+        if nearest[chosen[count]] < _SEED_SPACING**2:
             break
-        chosen.append(farthest)
-    return np.array(chosen)
+        count += 1
+    return chosen[:count]
 
 
 @kernel
-def _squares(columns: np.ndarray, at: np.ndarray) -> np.ndarray:
-    return (columns[0] - at[0]) ** 2 + (columns[1] - at[1]) ** 2 + (columns[2] - at[2]) ** 2
+def _squares(columns: np.ndarray, at: tuple) -> np.ndarray:
+    squares = np.empty(columns.shape[1], np.float32)
+    for point in range(len(squares)):
+        x, y, z = columns[0, point] - at[0], columns[1, point] - at[1], columns[2, point] - at[2]
+        squares[point] = x * x + y * y + z * z
+    return squares

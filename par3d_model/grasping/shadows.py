@@ -22,6 +22,7 @@ _SIDE = 128
 _MAX_VIEWS = 6
 _MAX_INSET = round(_MAX_THICKNESS / _PIXEL)
 _BLOCK = 512  # points that are projected together
+_COPIES = 4  # of each pixel, so that a point need not wait for the one before it to be stored
 _SEEN_THROUGH = COVERED + 1
 
 
@@ -36,31 +37,31 @@ class Shadows:
         self, cloud: UprightCloud, standing: np.ndarray, near: np.ndarray, centre: np.ndarray
     ) -> None:
         """`near` masks the points around the target; `standing` indexes those less its support."""
-        counts = cloud.count_by_sensor(near)
-        best = np.argsort(-counts, kind="stable")[: min(_MAX_VIEWS, np.count_nonzero(counts))]
+        best = cloud.sensors_of(near)[:_MAX_VIEWS]
         self.cameras = np.stack([_camera(cloud.sensors.origins[sensor], centre) for sensor in best])
         stands, views = cloud.at(standing), []
-        for sensor, camera in zip(best.tolist(), self.cameras, strict=True):
+        for sensor, camera in zip(best, self.cameras, strict=True):
             seen, in_front = cloud.xyz, stands
             if len(cloud.sensors.origins) > 1:
                 is_own = cloud.sensors.of_point == sensor
                 seen, in_front = seen.compress(is_own, 0), stands.compress(is_own[standing], 0)
             views.append(_depths(_nearest(seen, camera), _nearest(in_front, camera)))
-        self.depths = np.stack(views)
+        self.depths = np.reshape(views, (len(views), 3, -1))
         ceiling = float32(centre[2] + _CEILING)
         axes = np.diag([1 / _PIXEL, 1 / _PIXEL, -1])
         self.above = np.vstack([(*centre[:2], ceiling), axes, (0, 1, 0)], dtype=float32)
         tops = ceiling - _nearest(stands, self.above)
         lowest = _around(np.minimum, tops)
         is_flat = _around(np.maximum, tops) < lowest + _FLATNESS
-        self.roof = _around(np.maximum, np.where(is_flat, lowest, _NO_ROOF))
+        self.roof = _around(np.maximum, np.where(is_flat, lowest, _NO_ROOF)).ravel()
 
     def shares(
         self, rotations: np.ndarray, origins: np.ndarray, openings: np.ndarray, probes: np.ndarray
     ) -> np.ndarray:
         """(C, 5) the share of (K, 3) places on a shut hand in each state, at each of C grasps."""
         images = self.cameras, self.depths, self.above, self.roof
-        return _count_states(rotations, origins, openings, probes, *images) / len(probes)
+        places = _places(rotations, origins, openings, np.ascontiguousarray(probes.T, float32))
+        return _tally(_states(places, *images), len(probes)) / len(probes)
 
 
 def _camera(origin: np.ndarray, centre: np.ndarray) -> np.ndarray:
@@ -135,51 +136,56 @@ def _project(x: float32, y: float32, z: float32, lens: tuple) -> tuple[uint32, f
 @njit(cache=True, nogil=True, error_model="numpy")
 def _nearest(xyz: np.ndarray, camera: np.ndarray) -> np.ndarray:
     """The least depth of (N, 3) points in each pixel. Without `fastmath`, NaN is seen for NaN."""
-    image, lens = np.full((_SIDE, _SIDE), _EMPTY, float32), _lens(camera)
-    flat, pixels, depths = image.ravel(), np.empty(_BLOCK, uint32), np.empty(_BLOCK, float32)
+    flat, lens = np.full(_SIDE * _SIDE * _COPIES, _EMPTY, float32), _lens(camera)
+    slots, depths = np.empty(_BLOCK, uint32), np.empty(_BLOCK, float32)
     for start in range(0, len(xyz), _BLOCK):
         some = xyz[start : start + _BLOCK].ravel()
         for point in range(len(some) // 3):
             x, y, z = some[3 * point], some[3 * point + 1], some[3 * point + 2]
             x, y, z = (x, y, z) if np.isfinite(x + y + z) else lens[0][0]  # at no depth
-            pixels[point], depth = _project(x, y, z, lens)
+            pixel, depth = _project(x, y, z, lens)
+            slots[point] = pixel * _COPIES + point % _COPIES
             depths[point] = depth if depth > 0 else float32(_EMPTY)
         for point in range(len(some) // 3):
-            flat[pixels[point]] = smaller(flat[pixels[point]], depths[point])
-    image[0] = image[-1] = image[:, 0] = image[:, -1] = _EMPTY
+            flat[slots[point]] = smaller(flat[slots[point]], depths[point])
+    image = np.full((_SIDE, _SIDE), _EMPTY, float32)
+    for row in range(1, _SIDE - 1):
+        for column in range(1, _SIDE - 1):
+            least = float32(_EMPTY)
+            for copy in range(_COPIES):
+                least = smaller(least, flat[uint32((row * _SIDE + column) * _COPIES + copy)])
+            image[row, column] = least
     return image
 
 
 @kernel
-def _count_states(
-    rotations: np.ndarray,
-    origins: np.ndarray,
-    openings: np.ndarray,
-    probes: np.ndarray,
-    cameras: np.ndarray,
-    depths: np.ndarray,
-    above: np.ndarray,
-    roof: np.ndarray,
+def _states(
+    places: np.ndarray, cameras: np.ndarray, depths: np.ndarray, above: np.ndarray, roof: np.ndarray
 ) -> np.ndarray:
-    places = _places(rotations, origins, openings, np.ascontiguousarray(probes.T).astype(float32))
+    """Of (3, P) places."""
     states = np.full(places.shape[1], NO_RETURN, int32)
     for view in range(len(cameras)):
         pixels, ranges = _projected(places, cameras[view])
-        clear, front, back = depths[view].reshape(3, -1)
+        clear, front, back = depths[view, 0], depths[view, 1], depths[view, 2]
         for place in range(len(states)):
             pixel, depth = pixels[place], ranges[place]
             state = (depth > front[pixel]) * (UNSEEN + (depth < back[pixel]))
             states[place] = max(states[place], state, (depth < clear[pixel]) * _SEEN_THROUGH)
     pixels, _ = _projected(places, above)
-    tops = roof.ravel()
     for place in range(len(states)):
         state = FREE if states[place] == _SEEN_THROUGH else states[place]
-        is_covered = (state >= UNSEEN) & (places[2, place] < tops[pixels[place]])
+        is_covered = (state >= UNSEEN) & (places[2, place] < roof[pixels[place]])
         states[place] = COVERED if is_covered else state
-    counts = np.zeros((len(origins), COVERED + 1), int32)
-    for probe in range(len(probes)):  # outermost, so that no count waits for the one before
-        for grasp in range(len(origins)):
-            counts[grasp, uint32(states[uint32(grasp * len(probes) + probe)])] += 1
+    return states
+
+
+@kernel
+def _tally(states: np.ndarray, probes: int) -> np.ndarray:
+    """(C, 5) how many of each grasp's run of probes are in each state."""
+    counts = np.zeros((len(states) // probes, COVERED + 1), int32)
+    for probe in range(probes):  # outermost, so that no count waits for the one before
+        for grasp in range(len(counts)):
+            counts[grasp, uint32(states[uint32(grasp * probes + probe)])] += 1
     return counts
 
 
@@ -188,26 +194,23 @@ def _places(
     rotations: np.ndarray, origins: np.ndarray, openings: np.ndarray, probes: np.ndarray
 ) -> np.ndarray:
     """(3, C x K) where (3, K) places on a shut hand lie, once it is opened and posed."""
-    places, sides = np.empty((3, len(origins), probes.shape[1]), float32), np.sign(probes[1])
+    count = probes.shape[1]
+    places = np.empty((3, len(origins) * count), float32)
     for grasp in range(len(origins)):
         half = float32(openings[grasp] / 2)
         for axis in range(3):
             (u, v, w), at = three(rotations[grasp, axis]), float32(origins[grasp, axis])
-            for probe in range(probes.shape[1]):
-                y = probes[1, probe] + sides[probe] * half
-                places[axis, grasp, probe] = (
-                    at + u * probes[0, probe] + v * y + w * probes[2, probe]
-                )
-    return places.reshape(3, len(origins) * probes.shape[1])
+            row = places[axis, grasp * count :]
+            for probe in range(count):
+                x, y, z = probes[0, probe], probes[1, probe], probes[2, probe]
+                row[probe] = at + u * x + v * (y + np.sign(y) * half) + w * z
+    return places
 
 
 @kernel
 def _projected(places: np.ndarray, camera: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    pixels, depths, lens = (
-        np.empty(places.shape[1], uint32),
-        np.empty_like(places[0]),
-        _lens(camera),
-    )
+    count, lens = places.shape[1], _lens(camera)
+    pixels, depths = np.empty(count, uint32), np.empty(count, float32)
     for place in range(len(pixels)):
         x, y, z = places[0, place], places[1, place], places[2, place]
         pixels[place], depths[place] = _project(x, y, z, lens)

@@ -59,16 +59,14 @@ def survey(
 
     kinds = avoided * np.uint8(AVOIDED)
     kinds[to_hold[~avoided.take(to_hold)]] = HELD
-    band = np.clip(3 * support.heights(support.members).std(), *_GROUND_BAND)
     fingers = gripper.max_opening / 2 + gripper.knuckle_thickness
-    plane, box = (
-        np.append(support.normal, support.offset),
-        np.array([low - fingers, high + fingers]),
-    )
-    is_close, is_far = _zones(cloud.xyz.ravel(), is_near, kinds, plane, band, box)
+    box = np.array([low - fingers, high + fingers], cloud.xyz.dtype)
+    plane = np.append(support.normal, support.offset)
+    band = np.clip(3 * support.heights(support.members).std(), *_GROUND_BAND)
+    zones = map(np.flatnonzero, _zones(cloud.xyz.ravel(), is_near, kinds, plane, band, box))
     close, far = (
         thinned(cloud.at(zone), kinds.take(zone), size)
-        for zone, size in ((np.flatnonzero(is_close), VOXEL), (np.flatnonzero(is_far), _FAR_VOXEL))
+        for zone, size in zip(zones, (VOXEL, _FAR_VOXEL), strict=True)
     )
     standing = np.flatnonzero(is_near & (kinds != GROUND))
     points, of_point = (np.concatenate(pair) for pair in zip(close, far, strict=True))
@@ -102,7 +100,7 @@ def _zones(
 
     `kinds` is changed: OTHER within `band` of the plane is GROUND, which counts only in the box.
     """
-    (a, b, c, offset), corners = plane, corners_of(box.astype(flat.dtype))
+    (a, b, c, offset), corners = plane, corners_of(box)
     inside, outside = np.empty_like(is_near), np.empty_like(is_near)
     for point in range(len(is_near)):
         x, y, z, kind = flat[3 * point], flat[3 * point + 1], flat[3 * point + 2], kinds[point]
@@ -161,7 +159,7 @@ def _support(others: np.ndarray, thing: np.ndarray) -> Plane:
 
 
 def _quantile(values: np.ndarray, share: float) -> float:
-    """The nearest rank below, in a tenth of the time that `np.quantile` takes."""
+    """The nearest rank below, which is quicker to find than `np.quantile`'s blend of two."""
     return float(np.sort(values)[int(share * (len(values) - 1))])
 
 

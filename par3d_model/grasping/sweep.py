@@ -55,7 +55,8 @@ def palm_depths(
             a, b, c = three(seeds[turn, place])
             u, v, w = in_frame(a, b, c, frame)
             rear, nearest = float32(w + back + depths[turn, place]), w + _ONE
-            for point in range(blockers.shape[1]):
+            is_reached = depths[turn, place] > -shut[0, 1, 2]  # or the tips stop short of the seed
+            for point in range(blockers.shape[1] if is_reached else 0):
                 x, y, z = local[0, point], local[1, point], local[2, point]
                 is_ahead = (abs(x - u) < half_x) & (abs(y - v) < half_y) & (z > rear)
                 nearest = smaller(nearest, z if is_ahead else w + _ONE)

@@ -1,4 +1,4 @@
-"""Ask about a point cloud file without ROS, or export a model for a robot."""
+"""Ask or chat about a point cloud file without ROS, or export a model for a robot."""
 
 from __future__ import annotations
 
@@ -8,15 +8,31 @@ import logging
 import math
 import os
 import sys
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from par3d_model import Cloud, Cone, ConfigError, Par3dError, Result, Status, read_cloud
+from par3d_model import (
+    Cloud,
+    Cone,
+    ConfigError,
+    Conversation,
+    Par3dError,
+    Result,
+    Status,
+    read_cloud,
+)
+from par3d_model.chat import chat
 from par3d_model.cloud_files.ply import write_ply
-from par3d_model.commands import check_command
+from par3d_model.commands import TASKS, check_command
 from par3d_model.grasping.gripper import GRIPPERS, load_gripper
 from par3d_model.log import send_log_to
 from par3d_model.palette import paint
 from par3d_model.runtime.options import BACKENDS, PRECISIONS
+
+if TYPE_CHECKING:
+    from par3d_model import Perceiver
+    from par3d_model.scene import Scene
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -27,9 +43,10 @@ def _parser() -> argparse.ArgumentParser:
         help="find and grasp what a command names",
         epilog="Exit status: 0 for a grasp or an answer, 1 for a refusal, 2 for bad input.",
     )
-    ask.add_argument("file", type=Path, help="a PCD, PLY, PTS, XYZ, XYZN or XYZRGB file, in metres")
+    talk = actions.add_parser("chat", help="hold a conversation about a cloud, a line at a time")
+    for each in (ask, talk):
+        _add_scene_options(each)
     ask.add_argument("command", help="such as 'grasp the mug handle'")
-    ask.add_argument("--json", action="store_true", help="print the result as JSON")
     ask.add_argument(
         "--labelled", type=Path, metavar="FILE.ply", help="write the cloud with labels"
     )
@@ -37,28 +54,38 @@ def _parser() -> argparse.ArgumentParser:
         "--picture", type=Path, metavar="FILE.png", help="draw the masks and the gripper"
     )
     ask.add_argument("--show", action="store_true", help="open an Open3D window")
-    for name, meaning in (("up", "by default estimated"), ("viewpoint", "the camera's position")):
-        ask.add_argument(f"--{name}", type=float, nargs=3, metavar=("X", "Y", "Z"), help=meaning)
     ask.add_argument(
+        "--task", choices=TASKS, default="conversation", help="chooses 3DMIT's system message"
+    )
+    export = actions.add_parser(
+        "export", help="write ONNX encoders and the merged LLM, for a robot with no network"
+    )
+    export.add_argument("folder", type=Path, help="a new or empty folder")
+    for each in (ask, talk, export):
+        each.add_argument("--model", help="a model folder or hub id; by default the bundled model")
+        each.add_argument("--device", help="cpu, cuda or cuda:N; by default a GPU if there is one")
+    return parser
+
+
+def _add_scene_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", type=Path, help="a PCD, PLY, PTS, XYZ, XYZN or XYZRGB file, in metres"
+    )
+    parser.add_argument("--json", action="store_true", help="print each result as a line of JSON")
+    for name, meaning in (("up", "by default estimated"), ("viewpoint", "the camera's position")):
+        parser.add_argument(f"--{name}", type=float, nargs=3, metavar=("X", "Y", "Z"), help=meaning)
+    parser.add_argument(
         "--approach",
         type=float,
         nargs=4,
         metavar=("X", "Y", "Z", "DEGREES"),
         help="the hand must travel within so many degrees of this direction",
     )
-    ask.add_argument(
+    parser.add_argument(
         "--gripper", help=f"a YAML file, or one of {', '.join(GRIPPERS)} (by default the first)"
     )
-    ask.add_argument("--backend", choices=BACKENDS, default="auto", help="what runs the encoder")
-    ask.add_argument("--precision", choices=PRECISIONS, default="auto", help="the arithmetic")
-    export = actions.add_parser(
-        "export", help="write ONNX encoders and the merged LLM, for a robot with no network"
-    )
-    export.add_argument("folder", type=Path, help="a new or empty folder")
-    for each in (ask, export):
-        each.add_argument("--model", help="a model folder or hub id; by default the bundled model")
-        each.add_argument("--device", help="cpu, cuda or cuda:N; by default a GPU if there is one")
-    return parser
+    parser.add_argument("--backend", choices=BACKENDS, default="auto", help="what runs the encoder")
+    parser.add_argument("--precision", choices=PRECISIONS, default="auto", help="the arithmetic")
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -66,9 +93,7 @@ def main(argv: list[str] | None = None) -> int:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     send_log_to(logging.StreamHandler())
     try:
-        if args.action == "export":
-            return _export(args)
-        return 0 if _ask(args).status in (Status.OK, Status.NOT_ASKED) else 1
+        return {"ask": _ask, "chat": _chat, "export": _export}[args.action](args)
     except (Par3dError, OSError) as error:
         print(f"par3d: {error}", file=sys.stderr)
         return 2
@@ -83,17 +108,12 @@ def _export(args: argparse.Namespace) -> int:
     return 0
 
 
-def _ask(args: argparse.Namespace) -> Result:
-    check_command(args.command)
-    gripper, approach = load_gripper(args.gripper), args.approach and _cone(*args.approach)
-    cloud = read_cloud(args.file)
-    _check_outputs(args)
+def _observe(args: argparse.Namespace) -> tuple[Perceiver, Cloud, Scene]:
+    gripper, cloud = load_gripper(args.gripper), read_cloud(args.file)
 
-    # These take seconds to import, which bad input should not wait for.
-    from par3d_model import Perceiver, picture, window
+    # This takes seconds to import, which bad input should not wait for.
+    from par3d_model import Perceiver
 
-    if args.show:
-        window.import_open3d()
     perceiver = Perceiver.load(
         args.model,
         gripper=gripper,
@@ -101,9 +121,30 @@ def _ask(args: argparse.Namespace) -> Result:
         backend=args.backend,
         precision=args.precision,
     )
-    scene = perceiver.observe(cloud, args.up, args.viewpoint)
-    result = perceiver.ask(scene, args.command, approach)
-    print(json.dumps(result.summary()) if args.json else _describe(result), flush=True)
+    return perceiver, cloud, perceiver.observe(cloud, args.up, args.viewpoint)
+
+
+def _chat(args: argparse.Namespace) -> int:
+    approach = args.approach and _cone(*args.approach)
+    perceiver, _, scene = _observe(args)
+    chat(partial(Conversation(perceiver, scene).ask, approach=approach), partial(_describe, args))
+    return 0
+
+
+def _ask(args: argparse.Namespace) -> int:
+    check_command(args.command)
+    approach = args.approach and _cone(*args.approach)
+    _check_outputs(args)
+    if args.show:
+        from par3d_model.window import import_open3d
+
+        import_open3d()  # a missing one is refused before the model loads
+    perceiver, cloud, scene = _observe(args)
+    result = perceiver.ask(scene, args.command, approach, task=args.task)
+    print(_describe(args, result), flush=True)
+
+    from par3d_model import picture, window
+
     if args.labelled:
         write_ply(args.labelled, Cloud(cloud.xyz, paint(cloud.rgb, result.labels)), result.labels)
     if args.picture:
@@ -113,7 +154,7 @@ def _ask(args: argparse.Namespace) -> Result:
         )
     if args.show:
         window.show(scene.cloud, result, perceiver.gripper)
-    return result
+    return 0 if result.status in (Status.OK, Status.NOT_ASKED) else 1
 
 
 def _cone(x: float, y: float, z: float, degrees: float) -> Cone:
@@ -130,11 +171,13 @@ def _check_outputs(args: argparse.Namespace) -> None:
             raise ConfigError(f"{path} is the input. Choose another name.")
 
 
-def _describe(result: Result) -> str:
+def _describe(args: argparse.Namespace, result: Result) -> str:
+    if args.json:
+        return json.dumps(result.summary())
     lines = [f"{result.status.name}: {result.text}"]
     lines += [
         f"{target.name}: {target.object_mask.sum()} points, {target.part_mask.sum()} on the part, "
-        f"confidence {target.confidence:.2f}"
+        f"confidence {target.confidence:.2f}, {target.box}"
         for target in result.targets
     ]
     lines += [f"Best of {len(result.grasps)} grasps: {grasp}" for grasp in result.grasps[:1]]

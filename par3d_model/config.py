@@ -114,6 +114,8 @@ class LanguageConfig(Settings):
     revision: str | None = None
     layers: PositiveInt | None = None
     """Keep only the first layers; None keeps all."""
+    readout_gain: PositiveFloat = 0.1
+    """With `layers`, scales the learned map to the output head. More learns a wide vocabulary sooner."""
     lora_rank: PositiveInt = 16
     lora_alpha: PositiveInt = 32
     lora_dropout: float = Field(default=0.0, ge=0, lt=1)
@@ -163,6 +165,9 @@ class ThreeDmitConfig(Settings):
     """Give positions as the observer sees them, and each object's rank by place and by size."""
     labels_objects: bool = False
     """Mark each object's token with its id. Otherwise the LLM has to count to it."""
+    object_gain: PositiveFloat = 1.0
+    """Scales the objects' tokens. An LLM's first layers add far more than a word's embedding to
+    each token, and so bury what a small one holds."""
     writes_boxes: bool = True
     """Train the LLM to write a box after each id. A result's box is always its object's own."""
     system_messages: SystemMessages = SystemMessages()

@@ -80,6 +80,9 @@ class Box:
     def summary(self) -> dict[str, Any]:
         return {"pose": self.pose.tolist(), "size": self.size.tolist()}
 
+    def __str__(self) -> str:
+        return f"box at ({_listed(self.pose[:3, 3])}) of size ({_listed(self.size)})"
+
 
 @dataclass(frozen=True, eq=False)
 class Target:

@@ -54,7 +54,7 @@ class LanguageModel(nn.Module):
         self.token_outputs = nn.Parameter(torch.randn(shape) * scale)
         # A shortened LLM's last states are not what its output head expects.
         self.readout: nn.Module = nn.Identity()
-        self.readout_gain = 1.0 if config.layers is None else 0.1
+        self.readout_gain = 1.0 if config.layers is None else config.readout_gain
         if config.layers is not None:
             self.readout = nn.Linear(self.width, self.width, bias=False)
             self.readout.weight.data.zero_()

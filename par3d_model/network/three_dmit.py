@@ -55,7 +55,7 @@ class IdLabels(nn.Module):
     def __init__(self, digits: Tensor) -> None:
         """`digits` are the LLM's (10, width) embeddings of them."""
         super().__init__()
-        digits = digits - digits.mean(0)
+        digits = 1.5 * (digits - digits.mean(0))
         self.units = nn.Embedding.from_pretrained(digits.clone(), freeze=False)
         self.tens = nn.Embedding.from_pretrained(torch.randn_like(digits) * digits.std(), False)
 
@@ -74,7 +74,8 @@ class ThreeDmit(SceneLlm):
         if files := self.own.precomputed:
             words, widths = None, (files.scene, files.objects)
         else:
-            words = self.word_embeddings()
+            words, (objects, parts, _) = self.word_embeddings(), config.vocabulary.sizes
+            words[objects : objects + parts] = 0  # they would drown the object's own name
             widths = self.backbone.width, config.decoder.width + len(words)
         self.register_buffer("words", words, persistent=False)
         self.projector = Projectors(self.own, *widths, language.width)
@@ -110,4 +111,6 @@ class ThreeDmit(SceneLlm):
         if self.words is not None:
             # Our counterpart of ULIP-2's features, which come aligned with text.
             tokens = tokens + percept.objects[:, -len(self.words) :] @ self.words
-        return tokens if self.labels is None else tokens + self.labels(len(tokens))
+        if self.labels is not None:
+            tokens = tokens + self.labels(len(tokens))
+        return self.own.object_gain * tokens

@@ -48,6 +48,7 @@ from par3d_training.scenepart.sample import write_sample
 from par3d_training.scenepart.scenes import Split
 from par3d_training.scenepart.stock import Stock
 from par3d_training.sources import collect as collection
+from par3d_training.three_dmit import report as object_report
 from par3d_training.three_dmit import tables as three_dmit_tables
 from par3d_training.three_dmit.scan_benchmark import ScanBenchmark
 
@@ -165,10 +166,9 @@ def calibrate(args: Namespace) -> None:
 def evaluate(args: Namespace) -> None:
     perceiver = Perceiver.load(args.model, device=args.device)
     scenes = args.commands and -(-args.commands // sum(SEG.values()))
-    print(
-        report(
-            run_benchmark(
-                perceiver, *_samples(args, args.split, scenes), {*SEG, *QA, *ROBOT}, args.worst
-            )
-        )
-    )
+    samples, count = _samples(args, args.split, scenes)
+    if args.whole_objects or args.true_objects or perceiver.network.config.three_dmit:
+        figures = object_report.examine(perceiver, samples, count, args.split, args.true_objects)
+        print(object_report.report(figures, args.true_objects))
+    else:
+        print(report(run_benchmark(perceiver, samples, count, {*SEG, *QA, *ROBOT}, args.worst)))

@@ -32,7 +32,10 @@ def _parser() -> argparse.ArgumentParser:
     evaluate = commands.add_parser("evaluate", help="score a model on unseen generated scenes")
     sample = commands.add_parser("sample", help="write a generated scene as a PLY file")
     for command in (train, export):
-        command.add_argument("recipe", help="a YAML file, or a bundled recipe: mini, paper, robot")
+        command.add_argument(
+            "recipe",
+            help="a YAML file, or a bundled recipe: mini, paper, robot, 3dmit, 3dmit-small",
+        )
         command.add_argument("--run", type=Path, required=True, help="the folder for checkpoints")
         command.add_argument("--init", help="a model folder to start from, or 'bundled'")
     for command in (dataset, sheet, train, calibrate, evaluate):
@@ -83,6 +86,12 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--model", help="a model folder; by default the bundled model")
     evaluate.add_argument(
         "--commands", type=_count, help="stop after the scene that brings this many Seg commands"
+    )
+    evaluate.add_argument(
+        "--whole-objects", action="store_true", help="3DMIT's tasks; a 3DMIT model has no others"
+    )
+    evaluate.add_argument(
+        "--true-objects", action="store_true", help="give 3DMIT the true masks, not its decoder's"
     )
     evaluate.add_argument(
         "--worst", type=Path, default=Path("out/worst.png"), help="the picture of the worst cases"

@@ -133,6 +133,8 @@ class Stage2(Schedule):
     mix: Mix = Mix()
     """For a model that draws masks, which takes one example with each scene, and for 3DMIT."""
     tasks: TaskShares = TaskShares()
+    guide_weight: NonNegativeFloat = 0
+    """Of 3DMIT's loss on which objects a few heads attend to. The paper has none."""
     checkpointing: bool = False
     """Compute the LLM's activations again in the backward pass, instead of keeping them."""
     fsdp: bool = False

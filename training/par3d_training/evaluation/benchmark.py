@@ -30,7 +30,7 @@ def run_benchmark(
     verdicts: list[Verdict] = []
     worst: list[tuple[float, int, Sample, Verdict]] = []
     for sample in tqdm(samples, "scenes", count, mininterval=5):
-        found = list(judge_scene(perceiver, sample, kinds))
+        found = list(judge_scene(perceiver, sample, kinds, observe(perceiver, sample.capture)))
         verdicts += found
         seg = [each for each in found if each.item.kind in SEG and each.variant == "plain"]
         if picture and seg:

@@ -13,7 +13,7 @@ split is only a sample."""
 
 
 def confidence_floor(verdicts: list[Verdict]) -> tuple[float, str]:
-    """The lowest floor that keeps mistakes tolerable, and a table of the trade-off."""
+    """The lowest floor that keeps mistakes tolerable, or else 1, and a table of the trade-off."""
     ready = [each for each in verdicts if each.confidence > 0]
     confidences = np.array([each.confidence for each in ready])
     is_right = np.array(
@@ -26,4 +26,4 @@ def confidence_floor(verdicts: list[Verdict]) -> tuple[float, str]:
         mistakes = (~passed).sum() / len(verdicts)
         lines.append(f"{floor:5.2f}  {passed.sum() / wanted:25.1%}  {mistakes:30.1%}")
         floors += [floor] * bool(mistakes <= _TOLERATED)
-    return min(floors, default=0.99), "\n".join(lines)
+    return min(floors, default=1.0), "\n".join(lines)

@@ -9,8 +9,9 @@ import numpy as np
 import torch
 
 from par3d_model import Cloud, Perceiver, Result
+from par3d_model.network.par3d import Par3d
 from par3d_model.replies import Intent
-from par3d_model.scene import Scene
+from par3d_model.scene import PartScene, Scene
 from par3d_training.batches import each_array
 from par3d_training.scenepart.captures import Capture
 from par3d_training.scenepart.dataset import Sample
@@ -44,23 +45,26 @@ def observe(perceiver: Perceiver, capture: Capture) -> Scene:
 @torch.inference_mode()
 def blanked(perceiver: Perceiver, scene: Scene) -> Scene:
     """As many scene tokens, and all that the heads read of them, set to zero."""
+    network = perceiver.network
+    assert isinstance(network, Par3d) and isinstance(scene, PartScene)
     instances = scene.instances
     tensors = each_array(
         {name: each for name, each in vars(instances).items() if name != "parts"}, torch.zeros_like
     )
     parts = replace(instances.parts, **each_array(vars(instances.parts), torch.zeros_like))
-    tokens = torch.zeros_like(perceiver.network.scene_tokens(instances))
+    tokens = torch.zeros_like(network.scene_tokens(instances))
     inventory = replace(scene.inventory, instances=replace(instances, parts=parts, **tensors))
-    return replace(scene, inventory=inventory, prefix=perceiver.network.language.read_scene(tokens))
+    return replace(scene, inventory=inventory, prefix=network.language.read_scene(tokens))
 
 
-def judge_scene(perceiver: Perceiver, sample: Sample, kinds: set[str]) -> Iterator[Verdict]:
-    scene = observe(perceiver, sample.capture)
+def judge_scene(
+    perceiver: Perceiver, sample: Sample, kinds: set[str], scene: Scene
+) -> Iterator[Verdict]:
     categories = {fact.instance: fact.category for fact in sample.graph.facts}
     for variant, seen, tests in (
         ("plain", scene, {*SEG, *QA, *ROBOT}),
         ("reworded", scene, {*SEG}),
-        ("blind", blanked(perceiver, scene), {*QA}),
+        ("blind", blanked(perceiver, scene) if kinds & {*QA} else scene, {*QA}),
     ):
         items = [item for item in sample.items if item.kind in tests & kinds]
         for start in range(0, len(items), _AT_ONCE):

@@ -1,7 +1,7 @@
 # 3DMIT for two CPU cores, over the bundled model's frozen encoder: train it with `--init bundled`.
 extends: mini
 model:
-  language: {lora_rank: 32, lora_alpha: 32, max_reply_tokens: 48, reader_width: null}
+  language: {readout_gain: 1, lora_rank: 32, lora_alpha: 32, max_reply_tokens: 48, reader_width: null}
   three_dmit:
     scene_groups: 4
     width: 256

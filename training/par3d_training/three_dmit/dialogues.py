@@ -50,8 +50,8 @@ def _caption(describer: Describer) -> Instruction:
 
 def _choice(describer: Describer) -> Instruction:
     """The reply is the option's words. A small LLM is slow to learn its letter too."""
-    choice = as_choice(describer, draw_question(describer)[1])
-    return answered(choice.query, choice.options[choice.right])
+    choice = as_choice(describer, question := draw_question(describer)[1])
+    return question.answered(choice.query, choice.options[choice.right])
 
 
 def about_objects(describer: Describer) -> Instruction:
@@ -66,7 +66,7 @@ def _question(describer: Describer) -> Instruction:
     if describer.chance(0.6):
         return about_objects(describer)
     _, question = draw_question(describer)
-    return answered(question.text, describer.rng.choice(question.right))
+    return question.answered(question.text, describer.rng.choice(sorted(question.right)))
 
 
 def _spoken_question(describer: Describer) -> Instruction:
@@ -99,9 +99,9 @@ def follow_up(describer: Describer, fact: Fact) -> Instruction:
     say, style = describer.speaker.say, describer.rng.randrange(4)
     host = replace(describer.of_classes("", (fact.category,)), fits=(fact,))
     if style == 0 and fact.colour:
-        return answered(say(wording.WHAT_COLOUR, "it"), fact.colour)
+        return answered(say(wording.WHAT_COLOUR, "it"), fact.colour, host)
     if style <= 1:
-        return answered(say(_WHAT_IS_IT), indefinite(fact.category))
+        return answered(say(_WHAT_IS_IT), indefinite(fact.category), host)
     if style == 2:
         return grounded(say(wording.SHOW, "it"), Intent.SHOW, host)
     return grounded(say(wording.GRASP, "it"), Intent.GRASP, host, commands.as_held(host))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from par3d_model.geometry.relations import RELATIONS
-from par3d_model.replies import Intent
+from par3d_model.replies import Intent, Reply
 from par3d_training.scenepart import questions, words
 from par3d_training.scenepart.catalogue import CATEGORIES, family
 from par3d_training.scenepart.facts import Fact
@@ -28,8 +28,15 @@ _TRIES = 20
 @dataclass(frozen=True)
 class Question:
     text: str
-    right: tuple[str, ...]
+    right: dict[str, tuple[int, ...]]
+    """Each right answer, and the objects that show it."""
     wrong: tuple[str, ...]
+    about: tuple[int, ...] = ()
+    """The objects that the text describes."""
+
+    def answered(self, command: str, answer: str) -> Instruction:
+        shown, reply = self.right[answer], Reply(Intent.ANSWER, answer=answer)
+        return Instruction(command, reply, shown, described=self.about)
 
 
 def _others(categories: Iterable[str]) -> list[str]:
@@ -38,9 +45,20 @@ def _others(categories: Iterable[str]) -> list[str]:
     return [name for name in CATEGORIES if name not in kin]
 
 
-def _naming(text: str, fits: Iterable[Fact], may_fit: Iterable[Fact]) -> Question:
-    right = sorted({fact.category for fact in fits})
-    return Question(text, tuple(right), tuple(_others(fact.category for fact in may_fit)))
+def _naming(
+    text: str, fits: Iterable[Fact], may_fit: Iterable[Fact], about: tuple[int, ...] = ()
+) -> Question:
+    return Question(
+        text, _by_category(fits), tuple(_others(fact.category for fact in may_fit)), about
+    )
+
+
+def _by_category(facts: Iterable[Fact], form: str = "{}") -> dict[str, tuple[int, ...]]:
+    found: dict[str, tuple[int, ...]] = {}
+    for fact in facts:
+        answer = form.format(fact.category)
+        found[answer] = (*found.get(answer, ()), fact.instance)
+    return found
 
 
 def _one_thing(describer: Describer) -> tuple[Fact, str]:
@@ -57,17 +75,20 @@ def what_is_near(describer: Describer) -> Question:
         describer.speaker.say(_WHAT_IS, _CLOSE[kind], thing),
         (fact for fact in facts if margins[fact.instance] >= 1),
         (fact for fact in facts if margins[fact.instance] > -1),
+        (anchor.instance,),
     )
 
 
 def where_is(describer: Describer) -> Question:
     subject, thing = _one_thing(describer)
-    right, wrong = set(), []
+    right, wrong = {}, []
     for word, margins in zip(_CLOSE, describer.graph.relations[:, subject.instance], strict=False):
         near = [fact for fact in describer.facts if margins[fact.instance] > -1]
-        right |= {f"{word} the {fact.category}" for fact in near if margins[fact.instance] >= 1}
+        right |= _by_category(
+            (fact for fact in near if margins[fact.instance] >= 1), word + " the {}"
+        )
         wrong += [f"{word} the {name}" for name in _others(fact.category for fact in near)]
-    return Question(describer.speaker.say(_WHERE, thing), tuple(sorted(right)), tuple(wrong))
+    return Question(describer.speaker.say(_WHERE, thing), right, tuple(wrong), (subject.instance,))
 
 
 def what_is_there(describer: Describer) -> Question:
@@ -100,14 +121,14 @@ def what_colour(describer: Describer) -> Question:
     if (colour := _answer(instruction)) not in COLOURS:
         raise UnclearError
     wrong = tuple(each for each in COLOURS if each not in _like(colour))
-    return Question(instruction.command, (colour,), wrong)
+    return Question(instruction.command, {colour: ()}, wrong, instruction.described)
 
 
 def how_many(describer: Describer) -> Question:
     instruction = questions.object_count(describer)
     count = _answer(instruction)
     wrong = [each for each in words.NUMBERS[:-1] if each != count]
-    return Question(instruction.command, (count,), tuple(wrong[:6]))
+    return Question(instruction.command, {count: ()}, tuple(wrong[:6]), instruction.described)
 
 
 # Near the shares of "what", "where" and "how many" in 3DMIT's own test, with colours added.
@@ -127,10 +148,10 @@ def draw_question(describer: Describer) -> tuple[str, Question]:
     for _ in range(_TRIES):
         with suppress(UnclearError):
             if (question := draw(describer)).right:
-                return draw.__name__.replace("_", " "), question
+                return draw.__name__, question
     raise UnclearError
 
 
 def as_choice(describer: Describer, question: Question) -> Choice:
-    answer = describer.rng.choice(question.right)
+    answer = describer.rng.choice(sorted(question.right))
     return Choice.drawn(describer.rng, question.text, answer, question.wrong)

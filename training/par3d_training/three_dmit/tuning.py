@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import torch
@@ -18,6 +18,7 @@ from par3d_model.replies import Intent, Reply
 from par3d_training.packing import IGNORED, Dialogue, attention_mask, lay_out
 from par3d_training.recipe import Stage2
 from par3d_training.scenepart.instruction import Instruction
+from par3d_training.three_dmit.guidance import Guide
 from par3d_training.three_dmit.seen import Seen
 from par3d_training.trainer import Task
 from par3d_training.tuning import ready_for_tuning, reply_logits
@@ -46,7 +47,7 @@ def worded(network: ThreeDmit, seen: Seen, dialogue: Dialogue) -> Dialogue:
         if reply.names_object and not reply.names_part and not ids:
             reply = Reply(Intent.ABSENT)
         text = write_reply(reply, [named(number, boxes[number]) for number in ids])
-        return Instruction(instruction.command, Reply(Intent.ANSWER, answer=text))
+        return replace(instruction, reply=Reply(Intent.ANSWER, answer=text))
 
     return tuple(map(turn, dialogue))
 
@@ -61,13 +62,15 @@ def task(
     return Task(
         parameters,
         lambda number: [lesson(number * size + place) for place in range(size)],
-        partial(_losses, network),
+        partial(_losses, network, stage, Guide(network.language) if stage.guide_weight else None),
         samples_in_workers=network.device.type == "cuda",
         epoch=-(-epoch // size),
     )
 
 
-def _losses(network: ThreeDmit, lessons: list[Lesson]) -> dict[str, Tensor]:
+def _losses(
+    network: ThreeDmit, stage: Stage2, guide: Guide | None, lessons: list[Lesson]
+) -> dict[str, Tensor]:
     language, like = network.language, network.language.token_inputs
     prompts = [network.prompt(each.seen.percept.to(like), each.task) for each in lessons]
     packs = [
@@ -94,4 +97,23 @@ def _losses(network: ThreeDmit, lessons: list[Lesson]) -> dict[str, Tensor]:
         each.task: row.sum() / count
         for each, row, count in zip(lessons, surprise, counts, strict=True)
     }
-    return {"loss": surprise.sum() / is_reply.sum(), **by_task}
+    losses = {"loss": surprise.sum() / is_reply.sum(), **by_task}
+    if guide:
+        wanted = [
+            _to_read(each, len(prompt), row[row != IGNORED] == language.end_id, len(row))
+            for each, prompt, row in zip(lessons, prompts, labels, strict=True)
+        ]
+        losses["guide"] = guide.loss(is_reply, torch.cat(wanted, 1))
+        losses["loss"] = losses["loss"] + stage.guide_weight * losses["guide"]
+    return losses
+
+
+def _to_read(lesson: Lesson, prompt: int, is_end: Tensor, length: int) -> Tensor:
+    """(2, reply tokens, length) for `Guide`. Where nothing fits, the start token stands in."""
+    turns = [turn for dialogue in lesson.dialogues for turn in dialogue]
+    wanted, first = torch.zeros(2, len(turns), length), 1 + prompt - len(lesson.seen.percept)
+    for row, turn in enumerate(turns):
+        for place, objects in enumerate((turn.described, turn.targets or turn.described)):
+            columns = [first + number for number in lesson.seen.ids(objects)]
+            wanted[place, row, columns or [0] * (turn.meaning is not None)] = 1
+    return wanted.to(is_end.device)[:, is_end.cumsum(0) - is_end.long()]

@@ -115,7 +115,7 @@ class LanguageConfig(Settings):
     layers: PositiveInt | None = None
     """Keep only the first layers; None keeps all."""
     readout_gain: PositiveFloat = 0.1
-    """With `layers`, scales the learned map to the output head. More learns a wide vocabulary sooner."""
+    """With `layers`, scales the learned map to the output head. More learns sooner, but noisily."""
     lora_rank: PositiveInt = 16
     lora_alpha: PositiveInt = 32
     lora_dropout: float = Field(default=0.0, ge=0, lt=1)

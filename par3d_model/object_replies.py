@@ -33,6 +33,11 @@ def named(number: int, box: Iterable[float] | None = None) -> str:
     return f"obj{number:02}{written}"
 
 
+def spoken(reply: str) -> str:
+    """After a space, a reply's first word is the same token as that word in the question."""
+    return f" {reply}"
+
+
 def write_reply(reply: Reply, names: Sequence[str]) -> str:
     if reply.names_part:
         return NO_PARTS

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from par3d_model.config import ModelConfig, Task, ThreeDmitConfig
 from par3d_model.network.attributes import AttributeEncoder
@@ -14,7 +16,9 @@ from par3d_model.network.language import Prefix
 from par3d_model.network.mlp import llava_layers, mlp
 from par3d_model.network.percept import Percept
 from par3d_model.network.scene_llm import SceneLlm
-from par3d_model.object_replies import DRAFTS
+from par3d_model.object_replies import DRAFTS, spoken
+
+_STATE_DROPOUT = 0.5
 
 Turn = tuple[str, str]
 """A command, and what the LLM said to it."""
@@ -68,7 +72,7 @@ class ThreeDmit(SceneLlm):
     words: Tensor | None
 
     def __init__(self, config: ModelConfig, llm_dtype: torch.dtype = torch.float32) -> None:
-        super().__init__(config, llm_dtype, DRAFTS)
+        super().__init__(config, llm_dtype, map(spoken, DRAFTS))
         assert config.three_dmit
         self.own, language = config.three_dmit, self.language
         if files := self.own.precomputed:
@@ -100,17 +104,27 @@ class ThreeDmit(SceneLlm):
     def read(self, prompt: Tensor, turns: Sequence[Turn] = ()) -> Prefix:
         language, ids = self.language, []
         for command, reply in turns:
-            ids += [*language.command_ids(command), *language.text_ids(reply), language.end_id]
+            ids += [
+                *language.command_ids(command),
+                *language.text_ids(spoken(reply)),
+                language.end_id,
+            ]
         return language.read_scene(torch.cat([prompt, language.embed(ids).to(prompt)]))
 
     def replies(self, prefix: Prefix, commands: list[str]) -> list[Generated]:
-        return self.greedy.generate(prefix, commands, None, self.config.language.max_reply_tokens)
+        said = self.greedy.generate(prefix, commands, None, self.config.language.max_reply_tokens)
+        return [replace(each, text=each.text.strip()) for each in said]
 
     def _object_tokens(self, percept: Percept) -> Tensor:
-        tokens = self.projector.object_tokens(percept)
-        if self.words is not None:
+        if self.words is None:
+            tokens = self.projector.object_tokens(percept)
+        else:
+            states, words = percept.objects.tensor_split([-len(self.words)], 1)
+            # Or the LLM memorises objects by their decoder states.
+            states = functional.dropout(states, _STATE_DROPOUT, self.projector.training)
+            weighed = replace(percept, objects=torch.cat([0.2 * states, 4 * words], 1))
             # Our counterpart of ULIP-2's features, which come aligned with text.
-            tokens = tokens + percept.objects[:, -len(self.words) :] @ self.words
+            tokens = self.projector.object_tokens(weighed) + words @ self.words
         if self.labels is not None:
             tokens = tokens + self.labels(len(tokens))
         return self.own.object_gain * tokens

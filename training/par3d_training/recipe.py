@@ -104,11 +104,11 @@ class Mix(Settings):
 class TaskShares(Settings):
     """How often 3DMIT draws each task for a generated scene. On scans, 0 leaves a task out."""
 
-    conversation: NonNegativeFloat = 35
-    question: NonNegativeFloat = 8
-    choice: NonNegativeFloat = 30
-    caption: NonNegativeFloat = 3
-    grounding: NonNegativeFloat = 24
+    conversation: NonNegativeFloat = 32
+    question: NonNegativeFloat = 6
+    choice: NonNegativeFloat = 32
+    caption: NonNegativeFloat = 2
+    grounding: NonNegativeFloat = 28
 
     @model_validator(mode="after")
     def _has_a_task(self) -> TaskShares:

@@ -1,14 +1,16 @@
-# 3DMIT for two CPU cores, over the bundled model's frozen encoder: train it with `--init bundled`.
+# 3DMIT for a CPU, over the bundled model's frozen encoder: train it with `--init bundled`.
+# docs/3dmit.md gives the reasons for its departures from the paper.
 extends: mini
 model:
-  language: {readout_gain: 1, lora_rank: 32, lora_alpha: 32, max_reply_tokens: 48, reader_width: null}
+  language: {readout_gain: 0.3, lora_rank: 32, lora_alpha: 64, max_reply_tokens: 48, reader_width: null}
   three_dmit:
     scene_groups: 4
     width: 256
     dropout: 0.1
     from_viewpoint: true
     labels_objects: true
+    object_gain: 40
     writes_boxes: false
 
 scenes: 400
-stage2: {steps: 6000, scenes_per_step: 2, tokens_per_scene: 300, learning_rate: 0.001, gradient_clip: 1}
+stage2: {steps: 8000, tokens_per_scene: 300, learning_rate: 0.0015, warmup_steps: 20, gradient_clip: 1, guide_weight: 2}

@@ -16,6 +16,7 @@ from par3d_training.caches import Cache
 from par3d_training.checkpoints import fingerprint
 from par3d_training.packing import fill
 from par3d_training.recipe import Recipe
+from par3d_training.scenepart.catalogue import CATEGORIES, family
 from par3d_training.scenepart.facts import SceneGraph, scene_graph
 from par3d_training.scenepart.references import Describer, UnclearError
 from par3d_training.scenepart.scenes import generate
@@ -23,6 +24,7 @@ from par3d_training.scenepart.speaker import Speaker, rare_words
 from par3d_training.scenepart.stock import Stock
 from par3d_training.three_dmit import tuning
 from par3d_training.three_dmit.dialogues import draw_dialogue
+from par3d_training.three_dmit.lesson import Lesson, worded
 from par3d_training.three_dmit.seen import Seen, see
 from par3d_training.trainer import Task
 
@@ -54,7 +56,7 @@ def task(network: ThreeDmit, recipe: Recipe, scenes: Cache) -> Task:
     def scene(index: int) -> tuple[Seen, SceneGraph]:
         return Seen.from_stored(stored := scenes[index]), SceneGraph.from_values(stored["graph"])
 
-    def lesson(position: int) -> tuning.Lesson:
+    def lesson(position: int) -> Lesson:
         rng = Random(f"{recipe.seed} {position}")
         (kind,) = rng.choices(tasks, weights)
         for _ in range(_TRIES):
@@ -65,12 +67,20 @@ def task(network: ThreeDmit, recipe: Recipe, scenes: Cache) -> Task:
                 dialogues = fill(
                     network.language,
                     room,
-                    lambda: tuning.worded(network, seen, draw_dialogue(describer, kind)),  # noqa: B023
+                    lambda: worded(network, seen, draw_dialogue(describer, kind)),  # noqa: B023
                 )
-                return tuning.Lesson(seen, kind, dialogues[:1] if kind == "caption" else dialogues)
+                asked = dialogues[:1] if kind == "caption" else dialogues
+                return Lesson(seen, kind, asked, _classes(graph))
         raise ConfigError(f"No scene has anything to ask for the task '{kind}'. Raise `scenes`.")
 
     return tuning.task(network, stage, lesson)
+
+
+def _classes(graph: SceneGraph) -> dict[str, tuple[int, ...]]:
+    return {
+        name: tuple(fact.instance for fact in graph.facts if fact.category in family(name))
+        for name in CATEGORIES
+    }
 
 
 def _varied(rng: Random, seen: Seen, graph: SceneGraph) -> tuple[Seen, SceneGraph]:

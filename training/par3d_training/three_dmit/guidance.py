@@ -1,39 +1,86 @@
-"""A loss that tells a few attention heads which objects' tokens a reply should read.
+"""A loss that tells a few attention heads what to read. It adds nothing to the model.
 
-From the answers alone, a small LLM stays at chance for longer than a CPU can train it. The loss
-adds nothing to the model.
+From the answers alone, a small LLM stays at chance for longer than a CPU can train it.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from par3d_model.network.language import LanguageModel
+from par3d_training.packing import IGNORED, Packed
+from par3d_training.three_dmit.lesson import Lesson
 
-_DEPTHS = (0.5, 0.8)
-"""Of the layers that should read what a command describes, and what its reply names."""
+_NAME, _DESCRIBED, _OPTION, _TARGET = range(4)
+"""A class's name reads the objects of that class. A reply reads those that its command describes,
+its own words where the command offers them, and the objects that it names."""
+_DEPTHS = (0.25, 0.5, 0.63, 0.8)  # of their layers
 _HEADS = 2
+_START_TOKEN = 0  # stands in where no object fits
 
 
 class Guide:
     def __init__(self, language: LanguageModel) -> None:
         language.llm.set_attn_implementation("eager")  # the only one that gives its weights
         layers = language.llm.get_decoder().layers
+        self._language, self._word = language, cache(lambda name: language.text_ids(f" {name}"))
         self._weights: dict[int, Tensor] = {}
-        for place, depth in enumerate(_DEPTHS):
+        for role, depth in enumerate(_DEPTHS):
+            attention = layers[int(depth * len(layers))].self_attn
+            attention.register_forward_hook(partial(self._keep, role))
 
-            def keep(_: Any, __: Any, outputs: tuple[Tensor, Tensor], place: int = place) -> None:
-                self._weights[place] = outputs[1][:, :_HEADS]
+    def _keep(self, role: int, _: Any, __: Any, outputs: tuple[Tensor, Tensor]) -> None:
+        self._weights[role] = outputs[1]
 
-            layers[int(depth * len(layers))].self_attn.register_forward_hook(keep)
+    def loss(self, lessons: list[Lesson], packs: list[Packed]) -> Tensor:
+        """For the last pass, which was over these."""
+        links: list[list[tuple[int, int, int, int]]] = [[] for _ in _DEPTHS]
+        for row, (lesson, packed) in enumerate(zip(lessons, packs, strict=True)):
+            for role, readers, read in self._links(lesson, packed):
+                links[role] += [(row, each, key, len(read)) for each in readers for key in read]
+        total = self._weights[0].new_zeros((), dtype=torch.float32)
+        for role, own in enumerate(links):
+            if own:
+                rows, queries, keys, counts = torch.tensor(own, device=total.device).T
+                weights = self._weights[role][rows, :_HEADS, queries, keys].float()
+                total = (
+                    total - ((weights + 1e-12).log().mean(1) / counts).sum() / (1 / counts).sum()
+                )
+        return total / len(_DEPTHS)
 
-    def loss(self, is_reply: Tensor, wanted: Tensor) -> Tensor:
-        """For the last pass. `wanted` is (2, R, L): what each of the R reply states should read."""
-        weights = torch.stack(
-            [self._weights[place].transpose(1, 2)[is_reply] for place in range(2)]
-        )
-        shares = wanted / wanted.sum(2, keepdim=True).clamp(min=1)
-        return -((weights.float() + 1e-12).log().mean(2) * shares).sum(2).mean()
+    def _links(self, lesson: Lesson, packed: Packed) -> Iterator[tuple[int, range, list[int]]]:
+        """Each role, the places that have it, and those that they should read."""
+        ids, labels = packed.ids.tolist(), packed.labels.tolist()
+        start = int((packed.owners == 0).sum())
+        first_object = start - len(lesson.seen.percept)
+
+        def tokens_of(objects: tuple[int, ...]) -> list[int]:
+            return [first_object + number for number in lesson.seen.ids(objects)] or [_START_TOKEN]
+
+        for turn in (turn for dialogue in lesson.dialogues for turn in dialogue):
+            asked = next(place for place in range(start, len(ids)) if labels[place] != IGNORED)
+            reply = range(asked, labels.index(self._language.end_id, asked) + 1)
+            for name, objects in lesson.classes.items():
+                for end in _ends(self._word(name), ids, start, asked):
+                    yield _NAME, range(end, end + 1), tokens_of(objects)
+            if turn.described or turn.meaning:
+                yield _DESCRIBED, reply, tokens_of(turn.described)
+                yield _TARGET, reply, tokens_of(turn.targets or turn.described)
+            elif turn.targets:
+                yield _TARGET, reply, tokens_of(turn.targets)
+            if offered := _ends(labels[asked : reply[-1]], ids, start, asked):
+                yield _OPTION, reply, offered[-1:]
+            start = reply.stop
+
+
+def _ends(words: list[int], ids: list[int], start: int, stop: int) -> list[int]:
+    """Where these tokens end, wherever they stand in a row between two places."""
+    if words[0] not in ids[start:stop]:
+        return []
+    ends = range(start + len(words) - 1, stop)
+    return [end for end in ends if ids[end + 1 - len(words) : end + 1] == words]

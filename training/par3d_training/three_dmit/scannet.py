@@ -18,6 +18,7 @@ from par3d_training.three_dmit import tuning
 from par3d_training.three_dmit.derived import training_samples
 from par3d_training.three_dmit.feature_files import FeatureFiles
 from par3d_training.three_dmit.items import Sample
+from par3d_training.three_dmit.lesson import Lesson, worded
 from par3d_training.three_dmit.released import read_samples
 from par3d_training.three_dmit.scans import Scans, check_targets
 from par3d_training.three_dmit.seen import Seen
@@ -62,11 +63,11 @@ def read_scenes(
 def task(
     network: ThreeDmit, recipe: Recipe, samples: list[Sample], scene: Callable[[str], Seen]
 ) -> Task:
-    def lesson(position: int) -> tuning.Lesson:
+    def lesson(position: int) -> Lesson:
         sample = samples[shuffled(recipe.seed, len(samples), position)]
         seen = scene(sample.scene)
-        dialogue = tuning.worded(network, seen, _while_seen(seen, sample.dialogue))
-        return tuning.Lesson(seen, sample.task, [dialogue])
+        dialogue = worded(network, seen, _while_seen(seen, sample.dialogue))
+        return Lesson(seen, sample.task, [dialogue])
 
     return tuning.task(network, recipe.stage2, lesson, len(samples))
 

@@ -3,53 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from par3d_model import config
 from par3d_model.network.devices import fast_precision
 from par3d_model.network.three_dmit import ThreeDmit
-from par3d_model.object_replies import named, write_reply
-from par3d_model.replies import Intent, Reply
-from par3d_training.packing import IGNORED, Dialogue, attention_mask, lay_out
+from par3d_training.packing import IGNORED, attention_mask, lay_out
 from par3d_training.recipe import Stage2
-from par3d_training.scenepart.instruction import Instruction
 from par3d_training.three_dmit.guidance import Guide
-from par3d_training.three_dmit.seen import Seen
+from par3d_training.three_dmit.lesson import Lesson
 from par3d_training.trainer import Task
 from par3d_training.tuning import ready_for_tuning, reply_logits
 
 _LENGTH_STEP = 32  # a CPU compiles a kernel for each shape
-
-
-@dataclass(frozen=True)
-class Lesson:
-    """Dialogues that share one prompt, and do not see one another."""
-
-    seen: Seen
-    task: config.Task
-    dialogues: list[Dialogue]
-    """As `worded` gives them."""
-
-
-def worded(network: ThreeDmit, seen: Seen, dialogue: Dialogue) -> Dialogue:
-    """With each reply as the LLM should write it. Objects that were not seen are absent."""
-
-    def turn(instruction: Instruction) -> Instruction:
-        ids, reply = seen.ids(instruction.targets), instruction.reply
-        boxes = (
-            seen.percept.boxes.tolist() if network.own.writes_boxes else [None] * len(seen.percept)
-        )
-        if reply.names_object and not reply.names_part and not ids:
-            reply = Reply(Intent.ABSENT)
-        text = write_reply(reply, [named(number, boxes[number]) for number in ids])
-        return replace(instruction, reply=Reply(Intent.ANSWER, answer=text))
-
-    return tuple(map(turn, dialogue))
 
 
 def task(
@@ -93,27 +62,12 @@ def _losses(
     surprise = torch.zeros_like(labels, dtype=torch.float32)
     surprise[is_reply] = functional.cross_entropy(logits, labels[is_reply], reduction="none")
     counts = [len(each.dialogues) for each in lessons]
-    by_task = {
+    by_task: dict[str, Tensor] = {
         each.task: row.sum() / count
         for each, row, count in zip(lessons, surprise, counts, strict=True)
     }
     losses = {"loss": surprise.sum() / is_reply.sum(), **by_task}
     if guide:
-        wanted = [
-            _to_read(each, len(prompt), row[row != IGNORED] == language.end_id, len(row))
-            for each, prompt, row in zip(lessons, prompts, labels, strict=True)
-        ]
-        losses["guide"] = guide.loss(is_reply, torch.cat(wanted, 1))
+        losses["guide"] = guide.loss(lessons, packs)
         losses["loss"] = losses["loss"] + stage.guide_weight * losses["guide"]
     return losses
-
-
-def _to_read(lesson: Lesson, prompt: int, is_end: Tensor, length: int) -> Tensor:
-    """(2, reply tokens, length) for `Guide`. Where nothing fits, the start token stands in."""
-    turns = [turn for dialogue in lesson.dialogues for turn in dialogue]
-    wanted, first = torch.zeros(2, len(turns), length), 1 + prompt - len(lesson.seen.percept)
-    for row, turn in enumerate(turns):
-        for place, objects in enumerate((turn.described, turn.targets or turn.described)):
-            columns = [first + number for number in lesson.seen.ids(objects)]
-            wanted[place, row, columns or [0] * (turn.meaning is not None)] = 1
-    return wanted.to(is_end.device)[:, is_end.cumsum(0) - is_end.long()]

@@ -6,7 +6,7 @@ READY := .venv/ready
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 export FASTRTPS_DEFAULT_PROFILES_FILE := $(CURDIR)/config/fastdds_loopback.xml
 
-.PHONY: setup demo test lint evaluate bench engine-check soak grasp-sim train-smoke
+.PHONY: setup demo test lint evaluate bench engine-check soak grasp-sim train-smoke 3dmit-smoke
 
 setup: $(READY)
 
@@ -29,6 +29,9 @@ lint: $(READY)
 
 train-smoke: $(READY)
 	$(BIN)/python test/train_smoke.py
+
+3dmit-smoke: $(READY)
+	$(BIN)/python test/three_dmit_smoke.py $(OPTIONS)
 
 evaluate: $(READY)
 	$(BIN)/par3d-train evaluate $(if $(PROPS),--props $(PROPS)) $(if $(DATASET),--dataset $(DATASET))

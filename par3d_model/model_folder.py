@@ -16,7 +16,6 @@ from par3d_model.errors import ConfigError, ModelError
 from par3d_model.hub import local_folder
 from par3d_model.network.devices import llm_dtype
 from par3d_model.network.four_bit import quantize_linears
-from par3d_model.network.packed_linear import pack_linears
 from par3d_model.network.par3d import Par3d
 from par3d_model.network.three_dmit import ThreeDmit
 from par3d_model.network.vision import Vision
@@ -96,7 +95,7 @@ def load_network(name: str | Path | None, device: torch.device, precision: str =
         network.language.merge_adapter()
     if precision == "4bit":
         quantize_linears(network.language.llm.get_decoder(), device)
-    pack_linears(network.to(device).language.llm)
+    network.to(device).language.speed_up()
     return network.eval().requires_grad_(False)
 
 

@@ -14,6 +14,7 @@ from par3d_model.drawn_targets import drawn_target
 from par3d_model.encoding import Encoding, encode_points
 from par3d_model.network.decoding import Generated
 from par3d_model.network.par3d import Par3d
+from par3d_model.network.threads import one_thread
 from par3d_model.replies import OBJ, PART, Reply, parse_reply
 from par3d_model.results import Target
 from par3d_model.scene import PartScene
@@ -81,7 +82,8 @@ def _point(
         find_part = partial(_drawn_part, network, scene, states[PART]) if PART in states else None
         return chances.cpu().numpy(), find_part
     both = torch.stack([states[OBJ], states.get(PART, states[OBJ])])
-    pointing = network.point(both, network.mentions([generated.command]), scene.instances)
+    with one_thread():
+        pointing = network.point(both, generated.note[None], scene.instances)
     parts = pointing.parts[1].cpu().numpy()
     find_part = partial(_detected_part, scene, parts) if PART in states else None
     return pointing.objects[0].cpu().numpy(), find_part

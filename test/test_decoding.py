@@ -7,7 +7,7 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from par3d_model.network import kv_cache
-from par3d_model.network.decoding import MAX_REPLY_TOKENS, GreedyDecoder
+from par3d_model.network.decoding import MAX_REPLY_TOKENS, GreedyDecoder, unaided
 from par3d_model.network.packed_linear import pack_linears
 from par3d_model.replies import FORMS, GROUNDING_TOKENS
 
@@ -26,10 +26,6 @@ def without_gradients():
         yield
 
 
-def unchanged(_):
-    return lambda states, *_: states
-
-
 def plainly(language, scene_tokens, command, informer, limit=MAX_REPLY_TOKENS):
     """The tokens, the least chance, and the state at each token."""
     start = torch.cat([language.embed([language.start_id]), scene_tokens])
@@ -38,7 +34,7 @@ def plainly(language, scene_tokens, command, informer, limit=MAX_REPLY_TOKENS):
         prompt = torch.cat([start, language.embed(ids + tokens)])
         read = language.states(prompt[None])[0]
         states.append(read[-1])
-        inform = informer([read[len(start) : len(start) + len(ids)]])
+        inform, _ = informer([read[len(start) : len(start) + len(ids)]])
         where = torch.tensor([[0], [len(tokens)]], device=start.device)
         chance, token = language.logits(inform(states[-1][None], *where))[0].softmax(0).max(0)
         tokens.append(int(token))
@@ -129,10 +125,10 @@ def test_right_and_wrong_drafts_serve_other_llms(perceiver, family, device, capl
     scene_tokens, limit = torch.randn(5, 32, device=device), 9
     decoder, prefix = GreedyDecoder(language, map(str, FORMS)), language.read_scene(scene_tokens)
     for command in COMMANDS[:2]:
-        wanted = plainly(language, scene_tokens, command, unchanged, limit)
+        wanted = plainly(language, scene_tokens, command, unaided, limit)
         right = tuple(wanted[0])
         decoder.forms = [(*right[:2], *range(7, 14)), (5, *right[1:4]), (*right, 3, 3, 3)]
-        (generated,) = decoder.generate(prefix, [command], unchanged, limit)
+        (generated,) = decoder.generate(prefix, [command], unaided, limit)
         assert_same(language, generated, wanted)
     assert "CUDA graph" not in caplog.text
 

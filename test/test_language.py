@@ -27,10 +27,9 @@ def test_cached_generation_matches_one_uncached_pass(perceiver, scene, language)
             torch.cat([language.embed([language.start_id]), tokens, words])[None]
         )[0]
         predicting = states[-len(reply) :].float()
-        summary = perceiver.network.summary(
-            [states[len(tokens) + 1 : 1 - len(reply)]], scene.instances
-        )
-        informed = perceiver.network.grounding.informed(predicting, summary.expand(len(reply), -1))
+        hear = perceiver.network.informer(scene.instances)
+        inform, _ = hear([states[len(tokens) + 1 : 1 - len(reply)].float()])
+        informed = inform(predicting, torch.zeros(len(reply), dtype=int), torch.arange(len(reply)))
         assert language.logits(informed.to(states)).argmax(1).tolist() == reply
     torch.testing.assert_close(generated.states[PART], states[-1], atol=2e-3, rtol=1e-3)
 

@@ -46,8 +46,7 @@ class _Head(nn.Module):
 
     def forward(self, states: Tensor) -> Tensor:
         if not self.states:
-            self.command = states[0, -self.command_tokens :].float()
-            self.inform = self.informer([self.command])
+            self.inform, (self.note,) = self.informer([states[0, -self.command_tokens :].float()])
         last = states[:, -1]
         where = torch.tensor([[0], [len(self.states)]], device=states.device)
         logits = self.logits(self.inform(last.float(), *where).to(last))
@@ -85,7 +84,7 @@ class Generating:
         )
         chances = torch.stack(head.chances).tolist()
         return to_generated(
-            language, head.command, tokens[0].tolist(), chances, head.states, MAX_REPLY_TOKENS
+            language, head.note, tokens[0].tolist(), chances, head.states, MAX_REPLY_TOKENS
         )
 
 
@@ -93,7 +92,7 @@ class Pipeline:
     """The bundled model with nothing kept between commands. It shares our masks and planner."""
 
     def __init__(self, device: torch.device) -> None:
-        with mock.patch("par3d_model.model_folder.pack_linears"):
+        with mock.patch.object(LanguageModel, "speed_up"):
             network: Any = load_network(None, device)
         self.generating = Generating(network.language)
         in_float32 = torch.autocast(device.type, enabled=False)

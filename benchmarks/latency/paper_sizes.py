@@ -113,4 +113,4 @@ def _steering(language: LanguageModel, reply: str) -> Informer:
     def inform(_states: Tensor, _commands: Tensor, places: Tensor) -> Tensor:
         return 100 * rows[places.clamp(max=len(rows) - 1)]
 
-    return lambda _: inform
+    return lambda commands: (inform, commands)

@@ -7,6 +7,7 @@ token-by-token decoding would reach. A draft saves passes, and never changes the
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,17 +16,24 @@ from torch import Tensor
 
 from par3d_model.network.kv_cache import CachePool, SlotCache
 from par3d_model.network.language import LanguageModel, Prefix
+from par3d_model.network.threads import one_thread
 from par3d_model.replies import GROUNDING_TOKENS
 
 MAX_REPLY_TOKENS = 24
-_DRAFTED = 12  # tokens in a pass, shared among its commands; on a CPU, more cost what they save
+_DRAFTED, _DRAFTED_ON_A_CPU = 12, 7
+"""Tokens in a pass, shared among its commands. On a CPU, more cost what they save."""
 
 Tokens = tuple[int, ...]
 Inform = Callable[[Tensor, Tensor, Tensor], Tensor]
 """Changes (R, width) states before they are read out, given each one's command and its place in
 the reply. Place 0 ends the command."""
-Informer = Callable[[list[Tensor]], Inform]
-"""Is given the (tokens, width) states of each command, once."""
+Informer = Callable[[list[Tensor]], tuple[Inform, Iterable[Tensor]]]
+"""Is given the (tokens, width) states of each command, once. It also gives a note on each."""
+
+
+def unaided(commands: list[Tensor]) -> tuple[Inform, list[Tensor]]:
+    """The informer of an LLM that replies by itself."""
+    return lambda states, *_: states, commands
 
 
 @dataclass(frozen=True)
@@ -33,8 +41,8 @@ class Generated:
     text: str
     states: dict[str, Tensor]
     """The hidden state at each grounding token in the text."""
-    command: Tensor
-    """(tokens, width) those of the command."""
+    note: Tensor
+    """The informer's, on the command."""
     confidence: float
     """The probability of the least sure token."""
 
@@ -93,17 +101,18 @@ class GreedyDecoder:
         self,
         prefix: Prefix,
         commands: list[str],
-        informer: Informer | None,
+        informer: Informer,
         limit: int = MAX_REPLY_TOKENS,
     ) -> list[Generated]:
         """Replies of at most `limit` tokens. The prefix is only read, so commands can share it."""
         language, start = self._language, prefix[0][0].shape[2]
         replies = [_Progress(language.command_ids(each), [*range(start)]) for each in commands]
-        drafted = _DRAFTED // len(commands)
+        drafted = (_DRAFTED_ON_A_CPU if prefix[0][0].is_cpu else _DRAFTED) // len(commands)
         slots = start + max(len(each.unread) for each in replies) + limit
         slots += drafted * max(map(len, self.forms), default=0)
-        with self._caches.open(prefix, len(commands), slots) as cache:
-            inform, read = None, []
+        threads = one_thread() if len(commands) == 1 and language.is_packed else nullcontext()
+        with threads, self._caches.open(prefix, len(commands), slots) as cache:
+            inform: Inform | None = None
             while going := {
                 command: reply
                 for command, reply in enumerate(replies)
@@ -115,11 +124,11 @@ class GreedyDecoder:
                         states[row, : len(each.unread)].float().clone()
                         for row, each in going.items()
                     ]
-                    inform = informer(read) if informer else _unaided
+                    inform, notes = informer(read)
                 self._accept(going, states, first, inform)
         return [
-            to_generated(language, command, each.tokens, each.chances, each.states, limit)
-            for command, each in zip(read, replies, strict=True)
+            to_generated(language, note, each.tokens, each.chances, each.states, limit)
+            for note, each in zip(notes, replies, strict=True)
         ]
 
     def _read(self, cache: SlotCache, going: dict[int, _Progress], drafted: int) -> Tensor:
@@ -156,23 +165,20 @@ class GreedyDecoder:
     ) -> list[tuple[int, float, Tensor]]:
         """Each state's best token, that token's probability, and the state."""
         logits = self._language.logits(inform(states.float(), commands, places).to(states))
-        chances, best = logits.softmax(1).max(1)
-        return list(zip(best.tolist(), chances.tolist(), states.float(), strict=True))
-
-
-def _unaided(states: Tensor, commands: Tensor, places: Tensor) -> Tensor:
-    return states
+        chances = logits.softmax(1).cpu().numpy()  # whose argmax is ten times as fast
+        best = chances.argmax(axis=1).tolist()
+        return list(zip(best, chances.max(axis=1).tolist(), states.float(), strict=True))
 
 
 def to_generated(
     language: LanguageModel,
-    command: Tensor,
+    note: Tensor,
     tokens: list[int],
     chances: list[float],
     states: list[Tensor],
     limit: int,
 ) -> Generated:
-    """From the command's states, and each token, its probability and the state that gave it."""
+    """From each token, its probability and the state that gave it."""
     ids = [*tokens[:limit], language.end_id]
     length, text, pending, grounded = ids.index(language.end_id), "", [], {}
     for place, token in enumerate(ids[:length]):
@@ -182,6 +188,4 @@ def to_generated(
             name = GROUNDING_TOKENS[token - language.first_grounding_id]
             text, pending = text + language.text_of(pending) + name, []
             grounded[name] = states[place + 1]
-    return Generated(
-        text + language.text_of(pending), grounded, command, min(chances[: length + 1])
-    )
+    return Generated(text + language.text_of(pending), grounded, note, min(chances[: length + 1]))

@@ -18,10 +18,12 @@ def fast_dtype(device: torch.device) -> torch.dtype:
 
 
 def llm_dtype(device: torch.device, precision: str) -> torch.dtype:
-    if precision in DTYPES or device.type != "cuda":
-        return DTYPES.get(precision, torch.float32)
     fast = fast_dtype(device)
-    return torch.float16 if precision == "4bit" and fast == torch.float32 else fast
+    if precision != "4bit":
+        return DTYPES.get(precision, fast)
+    if device.type != "cuda":
+        return torch.float32
+    return torch.float16 if fast == torch.float32 else fast
 
 
 def fast_precision(device: torch.device) -> torch.autocast:

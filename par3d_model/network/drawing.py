@@ -40,7 +40,3 @@ class Drawing(nn.Module):
         decoder's first layer and after each."""
         traced = decoder.trace(self.segmentation_mlp(states), memory)
         return decoder.norm(torch.stack(traced)) @ keys.T
-
-    def informed(self, states: Tensor, summaries: Tensor) -> Tensor:
-        """Here the LLM replies unaided."""
-        return states

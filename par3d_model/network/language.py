@@ -16,6 +16,8 @@ from transformers import DynamicCache
 from par3d_model.config import LanguageConfig
 from par3d_model.network.base_llm import boundary_ids, load_base_llm
 from par3d_model.network.four_bit import without_bitsandbytes
+from par3d_model.network.fused_llama import FusedLlama, can_fuse
+from par3d_model.network.packed_linear import PackedLinear, can_pack, pack_linears
 from par3d_model.replies import GROUNDING_TOKENS
 
 _GROUNDING_TOKEN = re.compile(f"({'|'.join(map(re.escape, GROUNDING_TOKENS))})")
@@ -30,6 +32,10 @@ class LanguageModel(nn.Module):
     The grounding tokens follow the base vocabulary and are unknown to the tokenizer, so nothing
     that a user types can become one.
     """
+
+    is_packed = False
+    """Then its large products take every thread, whatever the rest of it does."""
+    _fused: FusedLlama | None = None
 
     def __init__(self, config: LanguageConfig, dtype: torch.dtype) -> None:
         super().__init__()
@@ -61,6 +67,15 @@ class LanguageModel(nn.Module):
 
     def merge_adapter(self) -> None:
         self.llm = self.llm.merge_and_unload()
+
+    def speed_up(self) -> None:
+        """For inference on a CPU, once neither the weights nor their device will change."""
+        self.is_packed, decoder = can_pack(self.llm), self.llm.get_decoder()
+        if self.is_packed and can_fuse(decoder):
+            self._fused = FusedLlama(decoder)
+            self.llm.set_output_embeddings(PackedLinear(self.llm.get_output_embeddings()))
+        elif self.is_packed:
+            pack_linears(self.llm)
 
     def text_ids(self, text: str) -> list[int]:
         return self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
@@ -97,6 +112,8 @@ class LanguageModel(nn.Module):
         positions: Tensor | None = None,
         cache: DynamicCache | None = None,
     ) -> Tensor:
+        if self._fused:
+            return self._fused(embeddings, mask, positions, cache)
         decoder = self.llm.get_decoder()
         return decoder(
             inputs_embeds=embeddings,

@@ -1,4 +1,4 @@
-"""Faster float32 products for a few rows on an x86 CPU.
+"""Faster products for a few rows on an x86 CPU.
 
 PyTorch's default kernel rearranges the weights for every product, which takes longer than
 multiplying a command's few tokens. oneDNN's can keep them rearranged, as `torch.compile` has it do.
@@ -6,9 +6,15 @@ multiplying a command's few tokens. oneDNN's can keep them rearranged, as `torch
 
 from __future__ import annotations
 
+from contextlib import nullcontext
+
 import torch
 from torch import Tensor, nn
 
+from par3d_model.network.devices import fast_dtype
+from par3d_model.network.threads import all_threads
+
+_WORTH_THREADS = 1_000_000  # weights
 _USUAL_ROWS = 16
 _MAX_BYTES = 1 << 30  # the packed weights are a second copy
 
@@ -22,24 +28,25 @@ class PackedLinear(nn.Linear):
         self._packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), _USUAL_ROWS)
 
     def forward(self, rows: Tensor) -> Tensor:
-        if torch.is_grad_enabled() or not (_fits(rows) and _fits(self.weight)):
-            return super().forward(rows)
-        return torch.ops.mkldnn._linear_pointwise(rows, self._packed, self.bias, "none", [], "")
+        is_as_packed = rows.is_cpu and rows.dtype == self.weight.dtype == self._packed.dtype
+        with all_threads() if self.weight.numel() > _WORTH_THREADS else nullcontext():
+            if torch.is_grad_enabled() or not is_as_packed:
+                return super().forward(rows)
+            return torch.ops.mkldnn._linear_pointwise(rows, self._packed, self.bias, "none", [], "")
+
+
+def can_pack(model: nn.Module) -> bool:
+    """Not for another processor or precision, or for a large model."""
+    weights = [layer.weight for layer in model.modules() if type(layer) is nn.Linear]
+    is_x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    fits = all(
+        each.is_cpu and each.dtype in (torch.float32, fast_dtype(each.device)) for each in weights
+    )
+    is_small = sum(each.nbytes for each in weights) <= _MAX_BYTES
+    return is_x86 and torch.backends.mkldnn.is_available() and fits and is_small
 
 
 def pack_linears(model: nn.Module) -> None:
-    """Does nothing for another processor or precision, or for a large model."""
-    is_x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    layers = {
-        name: layer
-        for name, layer in model.named_modules()
-        if type(layer) is nn.Linear and _fits(layer.weight)
-    }
-    is_small = sum(layer.weight.nbytes for layer in layers.values()) <= _MAX_BYTES
-    if is_x86 and is_small and torch.backends.mkldnn.is_available():
-        for name, layer in layers.items():
+    for name, layer in list(model.named_modules()):
+        if type(layer) is nn.Linear:
             model.set_submodule(name, PackedLinear(layer))
-
-
-def _fits(values: Tensor) -> bool:
-    return values.is_cpu and values.dtype == torch.float32

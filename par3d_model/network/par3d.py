@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from par3d_model.config import ModelConfig
-from par3d_model.network.decoding import Generated, Inform, Informer
+from par3d_model.network.decoding import Generated, Inform, Informer, unaided
 from par3d_model.network.drawing import Drawing, QueryProjector
 from par3d_model.network.grounding import Grounding, describe, described_width
 from par3d_model.network.instances import Instances
@@ -64,28 +64,27 @@ class Par3d(SceneLlm):
         return self.greedy.generate(prefix, commands, self.informer(instances), limit)
 
     def informer(self, instances: Instances) -> Informer:
-        """Tells the states of one batch of replies what fits their commands."""
+        """Tells the states of one batch of replies what fits their commands. With `reasoning`, its
+        notes are each command's mentions."""
+        grounding = self.grounding
+        if isinstance(grounding, Drawing):
+            return unaided
 
-        def hear(read: list[Tensor]) -> Inform:
-            summaries = self.summary(read, instances)
+        def hear(read: list[Tensor]) -> tuple[Inform, Tensor]:
+            notes = ends = torch.stack([each[-1] for each in read])
+            if self.reasoning is None:
+                summaries = grounding.summary(self.object_logits(ends, instances), instances)
+            else:
+                notes = self.mentions(read)
+                summaries = self.reasoning.summary(self.point(ends, notes, instances), instances)
 
             def inform(states: Tensor, commands: Tensor, places: Tensor) -> Tensor:
-                informed = self.grounding.informed(states, summaries[commands])
+                informed = grounding.informed(states, summaries[commands])
                 return informed.where((places == 0)[:, None] | (self.reasoning is not None), states)
 
-            return inform
+            return inform, notes
 
         return hear
-
-    def summary(self, commands: list[Tensor], instances: Instances) -> Tensor:
-        """What fits each command, from the states at its tokens."""
-        ends = torch.stack([each[-1] for each in commands])
-        if isinstance(self.grounding, Drawing):
-            return ends[:, :0]
-        if self.reasoning is None:
-            return self.grounding.summary(self.object_logits(ends, instances), instances)
-        pointing = self.point(ends, self.mentions(commands), instances)
-        return self.reasoning.summary(pointing, instances)
 
     def mentions(self, commands: list[Tensor]) -> Tensor:
         assert self.reasoning is not None

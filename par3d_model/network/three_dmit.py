@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from par3d_model.config import ModelConfig, Task, ThreeDmitConfig
 from par3d_model.network.attributes import AttributeEncoder
-from par3d_model.network.decoding import Generated
+from par3d_model.network.decoding import Generated, unaided
 from par3d_model.network.language import Prefix
 from par3d_model.network.mlp import llava_layers, mlp
 from par3d_model.network.percept import Percept
@@ -112,7 +112,9 @@ class ThreeDmit(SceneLlm):
         return language.read_scene(torch.cat([prompt, language.embed(ids).to(prompt)]))
 
     def replies(self, prefix: Prefix, commands: list[str]) -> list[Generated]:
-        said = self.greedy.generate(prefix, commands, None, self.config.language.max_reply_tokens)
+        said = self.greedy.generate(
+            prefix, commands, unaided, self.config.language.max_reply_tokens
+        )
         return [replace(each, text=each.text.strip()) for each in said]
 
     def _object_tokens(self, percept: Percept) -> Tensor:

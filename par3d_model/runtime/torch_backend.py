@@ -12,7 +12,7 @@ from par3d_model.config import EncoderConfig
 from par3d_model.geometry.pyramid import Level
 from par3d_model.network.backbone import Backbone
 from par3d_model.network.encoder import Block
-from par3d_model.network.packed_linear import pack_linears
+from par3d_model.network.packed_linear import can_pack, pack_linears
 from par3d_model.network.sparse import SubmanifoldConv
 from par3d_model.runtime import cpu_attention, cpu_convolution
 from par3d_model.runtime.spconv_kernel import SpconvKernel
@@ -32,7 +32,8 @@ class TorchBackend:
             backbone = _with_kernel(backbone, SpconvKernel, dtype)
         elif self._device == "cpu":
             backbone = _with_kernel(backbone, cpu_convolution.for_cpu, dtype)
-            pack_linears(backbone)
+            if dtype == torch.float32 and can_pack(backbone):
+                pack_linears(backbone)
         self._backbone = backbone
 
     @torch.no_grad()

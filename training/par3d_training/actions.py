@@ -165,7 +165,7 @@ def calibrate(args: Namespace) -> None:
 
 def evaluate(args: Namespace) -> None:
     perceiver = Perceiver.load(args.model, device=args.device)
-    scenes = args.commands and -(-args.commands // sum(SEG.values()))
+    scenes = -(-args.commands // sum(SEG.values())) if args.commands else args.scenes
     samples, count = _samples(args, args.split, scenes)
     if args.whole_objects or args.true_objects or perceiver.network.config.three_dmit:
         figures = object_report.examine(perceiver, samples, count, args.split, args.true_objects)

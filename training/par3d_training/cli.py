@@ -84,7 +84,9 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("--workers", type=_count, default=1, help="processes that draw scenes")
     calibrate.add_argument("--model", type=Path, required=True, help="the model folder to change")
     evaluate.add_argument("--model", help="a model folder; by default the bundled model")
-    evaluate.add_argument(
+    limit = evaluate.add_mutually_exclusive_group()
+    limit.add_argument("--scenes", type=_count, help="stop after this many")
+    limit.add_argument(
         "--commands", type=_count, help="stop after the scene that brings this many Seg commands"
     )
     evaluate.add_argument(

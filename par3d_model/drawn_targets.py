@@ -46,6 +46,6 @@ def drawn_target(
         np.flatnonzero(on_points(each, scene.inventory.owner))
         for each in (chances[OBJ], meant * (PART in chances))
     )
-    name = network.name_of(scene.instances.words.cpu()[chances[OBJ] > 0.5].sum(0))
+    name = network.name_of(scene.instances.words.cpu()[torch.from_numpy(chances[OBJ] > 0.5)].sum(0))
     confidence = min(generated.confidence, float(meant[meant > 0.5].mean()))
     return name, points, on_part, confidence

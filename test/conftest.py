@@ -39,6 +39,14 @@ def perceiver():
 
 
 @pytest.fixture(scope="session")
+def exact():
+    """For comparing two ways to one result, which half precision would round apart."""
+    from par3d_model import Perceiver
+
+    return Perceiver.load(precision="fp32")
+
+
+@pytest.fixture(scope="session")
 def sample():
     return read_cloud(SAMPLE_CLOUD)
 

@@ -1,6 +1,7 @@
 """Drafts, batches and the slot cache, against decoding token by token with no cache."""
 
 import copy
+from unittest import mock
 
 import pytest
 import torch
@@ -9,6 +10,7 @@ from transformers import AutoConfig, AutoModelForCausalLM
 from par3d_model.network import kv_cache
 from par3d_model.network.decoding import MAX_REPLY_TOKENS, GreedyDecoder, unaided
 from par3d_model.network.packed_linear import pack_linears
+from par3d_model.network.threads import all_threads, one_thread
 from par3d_model.replies import FORMS, GROUNDING_TOKENS
 
 COMMANDS = [
@@ -18,6 +20,16 @@ COMMANDS = [
     "grab a giraffe",
     "what colour is the mug?",
 ]
+
+
+@pytest.fixture(scope="module")
+def perceiver(exact):
+    return exact
+
+
+@pytest.fixture(scope="module")
+def scene(exact, sample):
+    return exact.observe(sample)
 
 
 @pytest.fixture(autouse=True)
@@ -89,11 +101,10 @@ def test_a_padded_cache_that_is_used_again_changes_no_reply(
 
 
 def test_a_grasp_takes_one_pass(perceiver, scene):
-    passes = []
-    decoder = perceiver.network.language.llm.get_decoder()
-    with decoder.register_forward_hook(lambda *_: passes.append(1)):
+    language = perceiver.network.language
+    with mock.patch.object(language, "states", wraps=language.states) as passes:
         (generated,) = perceiver.network.replies(scene.prefix, scene.instances, COMMANDS[:1])
-    assert (generated.text, len(passes)) == ("grasp[OBJ][PART]", 1)
+    assert (generated.text, passes.call_count) == ("grasp[OBJ][PART]", 1)
 
 
 def small_language(perceiver, family, device="cpu"):
@@ -101,6 +112,7 @@ def small_language(perceiver, family, device="cpu"):
     torch.manual_seed(0)
     language = copy.copy(perceiver.network.language)
     language._modules, language._parameters = {"readout": torch.nn.Identity()}, {}
+    language._fused = None
     sizes = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2}
     heads = {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 8}
     vocabulary = language.first_grounding_id
@@ -131,6 +143,25 @@ def test_right_and_wrong_drafts_serve_other_llms(perceiver, family, device, capl
         (generated,) = decoder.generate(prefix, [command], unaided, limit)
         assert_same(language, generated, wanted)
     assert "CUDA graph" not in caplog.text
+
+
+@pytest.mark.parametrize("family", ["llama", "qwen3"])
+def test_a_sped_up_llm_gives_transformers_own_states(perceiver, family):
+    language, scene_tokens = small_language(perceiver, family), torch.randn(5, 32)
+    wanted = plainly(language, scene_tokens, COMMANDS[0], unaided, 9)
+    language.speed_up()
+    assert bool(language._fused) == (family == "llama" and language.is_packed)
+    decoder, prefix = GreedyDecoder(language, map(str, FORMS)), language.read_scene(scene_tokens)
+    assert_same(language, decoder.generate(prefix, COMMANDS[:1], unaided, 9)[0], wanted)
+
+
+def test_threads_come_back_after_an_error():
+    before = torch.get_num_threads()
+    with pytest.raises(ZeroDivisionError), one_thread(), one_thread():
+        with all_threads():
+            assert torch.get_num_threads() == before
+        _ = 1 / (torch.get_num_threads() - 1)
+    assert torch.get_num_threads() == before
 
 
 @pytest.mark.parametrize("rows", [0, 1, 13, 700])

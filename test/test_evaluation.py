@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from par3d_model.model_folder import BUNDLED, CONFIG
+from par3d_model.model_folder import BUNDLED, read_config
 from par3d_model.replies import Intent, Reply
 from par3d_model.results import Result, Status, Target
 from par3d_training.cli import main
@@ -84,7 +84,4 @@ def test_calibration_changes_only_the_floor(dataset, tmp_path, capsys):
     model = shutil.copytree(BUNDLED, tmp_path / "model")
     assert main(["calibrate", "--model", str(model), "--dataset", dataset]) == 0
     floor = json.loads(capsys.readouterr().out.splitlines()[-1])
-    assert (
-        json.loads((model / CONFIG).read_text())
-        == json.loads((BUNDLED / CONFIG).read_text()) | floor
-    )
+    assert read_config(model) == read_config(BUNDLED).model_copy(update=floor)

@@ -10,6 +10,16 @@ from par3d_training.packing import attention_mask, fill, lay_out
 from par3d_training.scenepart.instruction import Instruction
 
 
+@pytest.fixture(scope="module")
+def perceiver(exact):
+    return exact
+
+
+@pytest.fixture(scope="module")
+def scene(exact, sample):
+    return exact.observe(sample)
+
+
 @pytest.fixture
 def language(perceiver):
     with torch.no_grad():

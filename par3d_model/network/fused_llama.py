@@ -75,6 +75,6 @@ class _Layer:
 
 def _joined(*layers: nn.Linear) -> Callable[[Tensor], Tensor]:
     weight = torch.cat([each.weight.detach() for each in layers])
-    joined = nn.Linear(*weight.shape[::-1], bias=False, device="meta")
+    joined = nn.Linear(weight.shape[1], len(weight), bias=False, device="meta")
     joined.weight = nn.Parameter(weight, requires_grad=False)
     return PackedLinear(joined).forward

@@ -83,7 +83,7 @@ def _write(source: Path, folder: Path) -> dict[str, float]:
 
 def _llm_logits(folder: Path, device: torch.device) -> Tensor:
     """At each token of a command, from a model that is loaded as a robot would load it."""
-    language = load_network(folder, device, "fp16" if device.type == "cuda" else "auto").language
+    language = load_network(folder, device, "fp16" if device.type == "cuda" else "fp32").language
     with torch.inference_mode():
         ids = [language.start_id, *language.command_ids(SAMPLE_COMMAND)]
         return language.logits(language.states(language.embed(ids)[None]))[0].cpu()

@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from par3d_model.network.devices import fast_precision
+from par3d_model.network.grounding import Grounding
 from par3d_model.network.instances import Instances, Parts
 from par3d_model.network.language import LanguageModel
 from par3d_model.network.par3d import Par3d
@@ -127,7 +128,7 @@ def _mentions(reasoning: Reasoning, states: Tensor, sequence: dict[str, Tensor])
 
 
 def _losses(network: Par3d, stage: Stage2, batch: dict[str, Any]) -> dict[str, Tensor]:
-    assert network.reasoning is not None
+    assert network.reasoning is not None and isinstance(network.grounding, Grounding)
     language, device = network.language, network.device
     batch = each_array(
         batch,

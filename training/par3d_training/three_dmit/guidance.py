@@ -5,7 +5,7 @@ From the answers alone, a small LLM stays at chance for longer than a CPU can tr
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any
 
@@ -13,10 +13,11 @@ import torch
 from torch import Tensor
 
 from par3d_model.network.language import LanguageModel
+from par3d_model.object_replies import spoken
 from par3d_training.packing import IGNORED, Packed
 from par3d_training.three_dmit.lesson import Lesson
 
-_NAME, _DESCRIBED, _OPTION, _TARGET = range(4)
+NAME, DESCRIBED, OPTION, TARGET = range(4)
 """A class's name reads the objects of that class. A reply reads those that its command describes,
 its own words where the command offers them, and the objects that it names."""
 _DEPTHS = (0.25, 0.5, 0.63, 0.8)  # of their layers
@@ -28,7 +29,8 @@ class Guide:
     def __init__(self, language: LanguageModel) -> None:
         language.llm.set_attn_implementation("eager")  # the only one that gives its weights
         layers = language.llm.get_decoder().layers
-        self._language, self._word = language, cache(lambda name: language.text_ids(f" {name}"))
+        self._word = cache(lambda name: language.text_ids(spoken(name)))
+        self._end_id = language.end_id
         self._weights: dict[int, Tensor] = {}
         for role, depth in enumerate(_DEPTHS):
             attention = layers[int(depth * len(layers))].self_attn
@@ -39,12 +41,12 @@ class Guide:
 
     def loss(self, lessons: list[Lesson], packs: list[Packed]) -> Tensor:
         """For the last pass, which was over these."""
-        links: list[list[tuple[int, int, int, int]]] = [[] for _ in _DEPTHS]
+        by_role: list[list[tuple[int, int, int, int]]] = [[] for _ in _DEPTHS]
         for row, (lesson, packed) in enumerate(zip(lessons, packs, strict=True)):
-            for role, readers, read in self._links(lesson, packed):
-                links[role] += [(row, each, key, len(read)) for each in readers for key in read]
+            for role, readers, read in links(lesson, packed, self._word, self._end_id):
+                by_role[role] += [(row, each, key, len(read)) for each in readers for key in read]
         total = self._weights[0].new_zeros((), dtype=torch.float32)
-        for role, own in enumerate(links):
+        for role, own in enumerate(by_role):
             if own:
                 rows, queries, keys, counts = torch.tensor(own, device=total.device).T
                 weights = self._weights[role][rows, :_HEADS, queries, keys].float()
@@ -53,29 +55,32 @@ class Guide:
                 )
         return total / len(_DEPTHS)
 
-    def _links(self, lesson: Lesson, packed: Packed) -> Iterator[tuple[int, range, list[int]]]:
-        """Each role, the places that have it, and those that they should read."""
-        ids, labels = packed.ids.tolist(), packed.labels.tolist()
-        start = int((packed.owners == 0).sum())
-        first_object = start - len(lesson.seen.percept)
 
-        def tokens_of(objects: tuple[int, ...]) -> list[int]:
-            return [first_object + number for number in lesson.seen.ids(objects)] or [_START_TOKEN]
+def links(
+    lesson: Lesson, packed: Packed, word: Callable[[str], list[int]], end_id: int
+) -> Iterator[tuple[int, range, list[int]]]:
+    """Each role, the places that have it, and those that they should read. `word` tokenises."""
+    ids, labels = packed.ids.tolist(), packed.labels.tolist()
+    start = int((packed.owners == 0).sum())
+    first_object = start - len(lesson.seen.percept)
 
-        for turn in (turn for dialogue in lesson.dialogues for turn in dialogue):
-            asked = next(place for place in range(start, len(ids)) if labels[place] != IGNORED)
-            reply = range(asked, labels.index(self._language.end_id, asked) + 1)
-            for name, objects in lesson.classes.items():
-                for end in _ends(self._word(name), ids, start, asked):
-                    yield _NAME, range(end, end + 1), tokens_of(objects)
-            if turn.described or turn.meaning:
-                yield _DESCRIBED, reply, tokens_of(turn.described)
-                yield _TARGET, reply, tokens_of(turn.targets or turn.described)
-            elif turn.targets:
-                yield _TARGET, reply, tokens_of(turn.targets)
-            if offered := _ends(labels[asked : reply[-1]], ids, start, asked):
-                yield _OPTION, reply, offered[-1:]
-            start = reply.stop
+    def tokens_of(objects: tuple[int, ...]) -> list[int]:
+        return [first_object + number for number in lesson.seen.ids(objects)] or [_START_TOKEN]
+
+    for turn in (turn for dialogue in lesson.dialogues for turn in dialogue):
+        asked = next(place for place in range(start, len(ids)) if labels[place] != IGNORED)
+        reply = range(asked, labels.index(end_id, asked) + 1)
+        for name, objects in lesson.classes.items():
+            for end in _ends(word(name), ids, start, asked):
+                yield NAME, range(end, end + 1), tokens_of(objects)
+        if turn.described or turn.meaning:
+            yield DESCRIBED, reply, tokens_of(turn.described)
+            yield TARGET, reply, tokens_of(turn.targets or turn.described)
+        elif turn.targets:
+            yield TARGET, reply, tokens_of(turn.targets)
+        if offered := _ends(labels[asked : reply[-1]], ids, start, asked):
+            yield OPTION, reply, offered[-1:]
+        start = reply.stop
 
 
 def _ends(words: list[int], ids: list[int], start: int, stop: int) -> list[int]:

@@ -81,7 +81,8 @@ def what_is_near(describer: Describer) -> Question:
 
 def where_is(describer: Describer) -> Question:
     subject, thing = _one_thing(describer)
-    right, wrong = {}, []
+    right: dict[str, tuple[int, ...]] = {}
+    wrong = []
     for word, margins in zip(_CLOSE, describer.graph.relations[:, subject.instance], strict=False):
         near = [fact for fact in describer.facts if margins[fact.instance] > -1]
         right |= _by_category(

@@ -47,7 +47,7 @@ def examine(
             marks[name].append(mark)
         captions.append(sitting.caption())
     figures = {
-        name: np.median(each) if name.endswith("_ms") else np.mean(each)
+        name: float(np.median(each) if name.endswith("_ms") else np.mean(each))
         for name, each in sorted(marks.items())
     }
     scores = text_scores(*map(list, zip(*captions, strict=True)))

@@ -2,7 +2,7 @@
 extends: 3dmit-small
 scenes: 100
 stage2:
-  steps: 1000
+  steps: 700
   learning_rate: 0.002
   decay_share: 0.5
   tasks: {choice: 88, grounding: 4, conversation: 4, question: 3, caption: 1}

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>par3d_ros</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>A point cloud and a command in; part masks and a safe grasp out.</description>
   <maintainer email="maintainers@par3d-ros.invalid">The par3d_ros authors</maintainer>
   <license>Apache-2.0</license>

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from io import TextIOWrapper
 
 from par3d_model.errors import CommandError
 from par3d_model.results import Result
@@ -12,6 +13,8 @@ from par3d_model.results import Result
 
 def chat(ask: Callable[[str], Result], describe: Callable[[Result], str]) -> None:
     """A line is a turn. A bad one gets a message, and the conversation goes on."""
+    if isinstance(sys.stdin, TextIOWrapper):  # so that bad bytes spoil only their own line
+        sys.stdin.reconfigure(errors="surrogateescape")
     prompt = "> " if sys.stdin.isatty() else ""
     if prompt:
         with suppress(ImportError):

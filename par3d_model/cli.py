@@ -94,9 +94,14 @@ def main(argv: list[str] | None = None) -> int:
     send_log_to(logging.StreamHandler())
     try:
         return {"ask": _ask, "chat": _chat, "export": _export}[args.action](args)
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
+        return 141
     except (Par3dError, OSError) as error:
         print(f"par3d: {error}", file=sys.stderr)
         return 2
+    except KeyboardInterrupt:
+        return 130
 
 
 def _export(args: argparse.Namespace) -> int:

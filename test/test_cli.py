@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -28,6 +30,20 @@ def test_writes_json_a_labelled_cloud_and_a_picture(tmp_path, capsys, sample, sa
 def test_a_refusal_has_its_own_exit_status(capsys):
     assert main(["ask", str(SAMPLE_CLOUD), "grab the hammer"]) == 1
     assert capsys.readouterr().out.startswith("NOT_FOUND")
+
+
+def test_ctrl_c_ends_it_quietly(monkeypatch):
+    monkeypatch.setattr("par3d_model.cli.read_cloud", mock.Mock(side_effect=KeyboardInterrupt))
+    assert main(["chat", str(SAMPLE_CLOUD)]) == 130
+
+
+def test_a_closed_pipe_ends_it_quietly(monkeypatch, capsys):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w") as pipe, monkeypatch.context() as patch:
+        patch.setattr("sys.stdout", pipe)
+        assert main(["ask", str(SAMPLE_CLOUD), "find the mug"]) == 141
+    assert "par3d:" not in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -138,21 +138,22 @@ def test_true_objects_take_the_place_of_detections(three_dmit, objects, sample_l
 
 
 def chatted(monkeypatch, capsys, lines, *options):
-    monkeypatch.setattr("sys.stdin", io.StringIO(lines))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(lines), "utf-8"))
     assert main(["chat", str(SAMPLE_CLOUD), "--json", *map(str, options)]) == 0
     out, err = capsys.readouterr()
     return [json.loads(line)["status"] for line in out.splitlines()], err
 
 
 def test_chat_remembers_and_outlasts_a_bad_line(model, monkeypatch, capsys):
-    lines = "\N{BYTE ORDER MARK}Find mug\r\n\n???\ntake it"
+    lines = b"\xef\xbb\xbfFind mug\r\n\n???\ncaf\xe9\ntake it"
     statuses, errors = chatted(monkeypatch, capsys, lines, "--model", model)
     assert statuses == ["NOT_ASKED", "OK"]
     assert "The command is empty" in errors
+    assert "Send it as UTF-8" in errors
 
 
 def test_par3d_chats_too_and_grasps_no_it(monkeypatch, capsys):
-    statuses, _ = chatted(monkeypatch, capsys, "find the mug\npick it up\ngrasp the mug handle\n")
+    statuses, _ = chatted(monkeypatch, capsys, b"find the mug\npick it up\ngrasp the mug handle\n")
     assert statuses == ["NOT_ASKED", "NOT_FOUND", "OK"]
 
 

@@ -14,7 +14,7 @@ import yaml
 from PIL import Image
 
 from par3d_model import ConfigError
-from par3d_training.scenepart import speaker
+from par3d_training.scenepart import speaker, stock
 from par3d_training.scenepart.catalogue import BUILT_IN, VOCABULARY
 from par3d_training.scenepart.dataset import read_manifest, read_sample
 from par3d_training.scenepart.facts import scene_graph
@@ -68,6 +68,17 @@ def test_groups_name_coarse_and_fine_parts(tmp_path):
         ("foot", ""),
     ]
     assert pieces[1].unit == pieces[2].unit != pieces[3].unit == pieces[4].unit
+
+
+def test_cached_scenes_are_not_shared_between_libraries(tmp_path, monkeypatch):
+    keys = {stock.Stock().cache_key}
+    for size in (0.1, 0.2):
+        (folder := tmp_path / str(size)).mkdir()
+        trimesh.creation.box([size, 0.1, 0.1]).export(folder / "brick.obj")
+        library = collected(folder, objects=[{"name": "brick", "meshes": "brick.obj"}])
+        monkeypatch.setattr(stock, "LIBRARY", library)
+        keys.add(stock.Stock().cache_key)
+    assert len(keys) == 3
 
 
 @pytest.mark.parametrize("form", ["obj", "windows obj", "glb", "faces", "vertices", "points"])

@@ -31,7 +31,7 @@ def task(network: Vision, recipe: Recipe, stock: Stock, caches: Path, workers: i
     assert network.inspector is not None
     stage, voxels = recipe.inspector, recipe.model.voxels
     each_file = min(stage.layouts, _LAYOUTS_IN_A_FILE)
-    source = f"{each_file} {recipe.seed} {stock.props is None} {voxels} {recipe.model.vocabulary}"
+    source = f"{each_file} {recipe.seed} {stock.cache_key} {voxels} {recipe.model.vocabulary}"
 
     def draw(_: Vision, index: int) -> dict[str, Tensor]:
         return draw_specimens(scene_rng("inspector", index, recipe.seed), stock, voxels, each_file)

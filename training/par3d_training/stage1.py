@@ -44,7 +44,7 @@ class EncodedCrop:
 def task(network: Vision, recipe: Recipe, stock: Stock, caches: Path, workers: int) -> Task:
     frozen = fingerprint([network.backbone])
     source = (
-        f"{frozen} {recipe.seed} {stock.props is None} {recipe.model.voxels} {recipe.model.decoder}"
+        f"{frozen} {recipe.seed} {stock.cache_key} {recipe.model.voxels} {recipe.model.decoder}"
     )
     folder = caches / fingerprint([], source)
     layouts = Cache(

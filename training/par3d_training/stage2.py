@@ -47,7 +47,7 @@ _COLUMNS = {
 
 
 def read_scenes(network: Vision, recipe: Recipe, stock: Stock, caches: Path, workers: int) -> Cache:
-    source = f"{recipe.seed} {stock.props is None} {recipe.model.voxels} {recipe.model.decoder}"
+    source = f"{recipe.seed} {stock.cache_key} {recipe.model.voxels} {recipe.model.decoder}"
     is_ideal = recipe.stage2.ideal_scenes
 
     def read(network: Vision, index: int) -> dict[str, Any]:

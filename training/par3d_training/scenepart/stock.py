@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from par3d_training.scenepart import clutter
-from par3d_training.scenepart.catalogue import CATEGORIES
+from par3d_training.scenepart.catalogue import CATEGORIES, LIBRARY
 from par3d_training.scenepart.category import Category
 from par3d_training.scenepart.meshes import Piece, moved, pick, turn
 from par3d_training.scenepart.paint import draw_finish
@@ -26,6 +26,11 @@ class Stock:
     props: Path | None = None
     unlabelled: bool = False
     """Whether props stand in for categories that have parts, though theirs are not labelled."""
+
+    @property
+    def cache_key(self) -> str:
+        """Differs with and without props, and from one library's shapes to another's."""
+        return f"{self.props is None} {LIBRARY.digest}" if LIBRARY else f"{self.props is None}"
 
     def small_kind(self, rng: Generator) -> str:
         if rng.random() < _UNNAMED_SHARE:

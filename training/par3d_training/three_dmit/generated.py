@@ -25,7 +25,7 @@ from par3d_training.scenepart.stock import Stock
 from par3d_training.three_dmit import tuning
 from par3d_training.three_dmit.dialogues import draw_dialogue
 from par3d_training.three_dmit.lesson import Lesson, worded
-from par3d_training.three_dmit.seen import Seen, see
+from par3d_training.three_dmit.seen import Seen, cache_key, see
 from par3d_training.trainer import Task
 
 _LEFT_OUT = 0.15  # of the objects, so that a scene's answers cannot be learned by heart
@@ -33,10 +33,7 @@ _TRIES = 200
 
 
 def read_scenes(network: Vision, recipe: Recipe, stock: Stock, caches: Path, workers: int) -> Cache:
-    model = recipe.model
-    assert model.three_dmit
-    sizes = model.three_dmit.scene_groups, model.language.scene_tokens
-    source = f"3DMIT {recipe.seed} {stock.props is None} {model.voxels} {model.decoder} {sizes}"
+    source = f"3DMIT {recipe.seed} {stock.cache_key} {cache_key(recipe.model)}"
 
     def read(network: Vision, index: int) -> dict[str, Any]:
         capture = generate("train", index, stock, recipe.seed)

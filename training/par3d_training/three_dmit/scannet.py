@@ -21,7 +21,7 @@ from par3d_training.three_dmit.items import Sample
 from par3d_training.three_dmit.lesson import Lesson, worded
 from par3d_training.three_dmit.released import read_samples
 from par3d_training.three_dmit.scans import Scans, check_targets
-from par3d_training.three_dmit.seen import Seen
+from par3d_training.three_dmit.seen import Seen, cache_key
 from par3d_training.trainer import Task
 
 
@@ -49,11 +49,9 @@ def read_scenes(
             targets = (each for sample in own for turn in sample.dialogue for each in turn.targets)
             check_targets(name, targets, scans.true_boxes(name))
         return scans.seen
-    model, files = network.config, [scans.data.scene_path(name) for name in names]
-    assert model.three_dmit
-    sizes = model.three_dmit.scene_groups, model.language.scene_tokens
+    files = [scans.data.scene_path(name) for name in names]
     stamps = [(file.name, file.stat().st_mtime_ns) for file in files]
-    folder = caches / fingerprint([network], f"{model.voxels} {model.decoder} {sizes} {stamps}")
+    folder = caches / fingerprint([network], f"{cache_key(network.config)} {stamps}")
     cache = Cache(
         folder, len(names), network, lambda own, index: scans.seen(names[index], own).stored()
     ).filled(workers)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from par3d_model.config import ModelConfig
 from par3d_model.network.percept import Percept
 from par3d_model.network.vision import Vision
 from par3d_model.percepts import perceive
@@ -35,6 +36,13 @@ class Seen:
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> Seen:
         return cls(Percept(**stored["percept"]), tuple(stored["identity"]))
+
+
+def cache_key(model: ModelConfig) -> str:
+    """The settings that `see` depends on, besides the weights."""
+    assert model.three_dmit
+    sizes = model.three_dmit.scene_groups, model.language.scene_tokens
+    return f"{model.voxels} {model.decoder} {sizes}"
 
 
 def see(

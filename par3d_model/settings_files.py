@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,11 +20,12 @@ def read_settings(kind: type[Kind], path: Path) -> Kind:
 
 
 def read_values(path: Path) -> object:
+    load = json.loads if path.suffix == ".json" else yaml.safe_load  # YAML refuses JSON's tabs
     try:
-        return yaml.safe_load(path.read_bytes())
+        return load(path.read_bytes())
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except yaml.YAMLError as error:
+    except (ValueError, yaml.YAMLError) as error:
         raise ConfigError(f"{path} is malformed: {error}") from error
 
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from par3d_model import ConfigError, ModelError, Perceiver
-from par3d_model.model_folder import BUNDLED, CONFIG, WEIGHTS
+from par3d_model.model_folder import BUNDLED, CONFIG, WEIGHTS, read_config
 
 
 @pytest.fixture
@@ -30,6 +30,16 @@ def test_truncated_weights_are_named(folder):
     os.truncate(folder / WEIGHTS, 100_000)
     with pytest.raises(ModelError, match="Copy it again"):
         Perceiver.load(folder)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_config_saved_by_an_editor_reads_the_same(folder, encoding):
+    text = json.dumps(json.loads((folder / CONFIG).read_text()), indent="\t")
+    (folder / CONFIG).write_text(text, encoding, newline="\r\n")
+    assert read_config(folder) == read_config(BUNDLED)
+    (folder / CONFIG).write_text(text[:-1], encoding)
+    with pytest.raises(ModelError, match=r"malformed.*line"):
+        read_config(folder)
 
 
 def test_a_later_format_is_refused(folder):

@@ -163,6 +163,11 @@ def test_each_row_of_table_3_adds_one_thing():
     assert rows == np.tri(6, 5, -1, bool).tolist()
 
 
+def test_a_misspelt_recipe_lists_the_bundled_ones():
+    with pytest.raises(ConfigError, match=r"no recipe 'papr'.*mini, paper"):
+        read_recipe("papr")
+
+
 def test_a_recipe_extends_one_beside_it_but_not_itself(tmp_path):
     (tmp_path / "a.yaml").write_text("extends: paper\nstage2: {epochs: 1}")
     (tmp_path / "b.yaml").write_text("extends: a.yaml\nstage2: {batches: 4}")

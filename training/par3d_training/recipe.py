@@ -174,6 +174,10 @@ def _values(name: str, beside: Path, extended_by: tuple[Path, ...]) -> Any:
     """A recipe that `extends` another gives only what differs from it."""
     bundled = {file.stem: file for file in BUNDLED_RECIPES.glob("*.yaml")}
     path = bundled.get(name, beside / name)
+    if not path.suffix and not path.exists():
+        raise ConfigError(
+            f"There is no recipe '{name}'. Give a file, or one of {', '.join(sorted(bundled))}."
+        )
     if path.resolve() in extended_by:
         raise ConfigError(f"{path} extends itself. Name another recipe in `extends`.")
     values = read_values(path)

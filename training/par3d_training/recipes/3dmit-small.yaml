@@ -13,4 +13,4 @@ model:
     writes_boxes: false
 
 scenes: 400
-stage2: {steps: 8000, tokens_per_scene: 300, learning_rate: 0.0015, warmup_steps: 20, gradient_clip: 1, guide_weight: 2}
+stage2: {steps: 9000, tokens_per_scene: 300, learning_rate: 0.0015, warmup_steps: 20, gradient_clip: 1, guide_weight: 2}

@@ -18,6 +18,7 @@ from par3d_training.packing import fill
 from par3d_training.recipe import Recipe
 from par3d_training.scenepart.catalogue import CATEGORIES, family
 from par3d_training.scenepart.facts import SceneGraph, scene_graph
+from par3d_training.scenepart.paint import COLOURS
 from par3d_training.scenepart.references import Describer, UnclearError
 from par3d_training.scenepart.scenes import generate
 from par3d_training.scenepart.speaker import Speaker, rare_words
@@ -67,17 +68,17 @@ def task(network: ThreeDmit, recipe: Recipe, scenes: Cache) -> Task:
                     lambda: worded(network, seen, draw_dialogue(describer, kind)),  # noqa: B023
                 )
                 asked = dialogues[:1] if kind == "caption" else dialogues
-                return Lesson(seen, kind, asked, _classes(graph))
+                return Lesson(seen, kind, asked, _named(graph))
         raise ConfigError(f"No scene has anything to ask for the task '{kind}'. Raise `scenes`.")
 
     return tuning.task(network, stage, lesson)
 
 
-def _classes(graph: SceneGraph) -> dict[str, tuple[int, ...]]:
-    return {
-        name: tuple(fact.instance for fact in graph.facts if fact.category in family(name))
-        for name in CATEGORIES
-    }
+def _named(graph: SceneGraph) -> dict[str, tuple[int, ...]]:
+    facts = graph.facts
+    named = {name: [each for each in facts if each.category in family(name)] for name in CATEGORIES}
+    named |= {name: [each for each in facts if each.colour == name] for name in COLOURS}
+    return {name: tuple(each.instance for each in own) for name, own in named.items()}
 
 
 def _varied(rng: Random, seen: Seen, graph: SceneGraph) -> tuple[Seen, SceneGraph]:

@@ -18,7 +18,7 @@ from par3d_training.packing import IGNORED, Packed
 from par3d_training.three_dmit.lesson import Lesson
 
 NAME, DESCRIBED, OPTION, TARGET = range(4)
-"""A class's name reads the objects of that class. A reply reads those that its command describes,
+"""A class's or a colour's name reads its objects. A reply reads those that its command describes,
 its own words where the command offers them, and the objects that it names."""
 _DEPTHS = (0.25, 0.5, 0.63, 0.8)  # of their layers
 _HEADS = 2
@@ -70,7 +70,7 @@ def links(
     for turn in (turn for dialogue in lesson.dialogues for turn in dialogue):
         asked = next(place for place in range(start, len(ids)) if labels[place] != IGNORED)
         reply = range(asked, labels.index(end_id, asked) + 1)
-        for name, objects in lesson.classes.items():
+        for name, objects in lesson.names.items():
             for end in _ends(word(name), ids, start, asked):
                 yield NAME, range(end, end + 1), tokens_of(objects)
         if turn.described or turn.meaning:

@@ -21,8 +21,8 @@ class Lesson:
     task: Task
     dialogues: list[Dialogue]
     """As `worded` gives them."""
-    classes: dict[str, tuple[int, ...]] = field(default_factory=dict)
-    """For `Guide`: the true objects that each class's name covers."""
+    names: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    """For `Guide`: the true objects that each name of a class or a colour covers."""
 
 
 def worded(network: ThreeDmit, seen: Seen, dialogue: Dialogue) -> Dialogue:

@@ -66,7 +66,8 @@ def _losses(
         each.task: row.sum() / count
         for each, row, count in zip(lessons, surprise, counts, strict=True)
     }
-    losses = {"loss": surprise.sum() / is_reply.sum(), **by_task}
+    # Each lesson counts alike, or long replies would drown a choice's few tokens.
+    losses = {"loss": (surprise.sum(1) / is_reply.sum(1)).mean(), **by_task}
     if guide:
         losses["guide"] = guide.loss(lessons, packs)
         losses["loss"] = losses["loss"] + stage.guide_weight * losses["guide"]

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from par3d_model import Cloud, CloudError, Gripper, Par3dError, Result, Target, read_cloud
-from par3d_model.geometry.change import glance, successors
-from par3d_model.sample import SAMPLE_CLOUD, SAMPLE_COMMAND
+from par3d_model import Cloud, CloudError, Gripper, Par3dError, Result, Target
+from par3d_model.geometry.change import successors
 from par3d_ros import msg
 from par3d_ros.faults import Fault
 from par3d_ros.parameters import Parameters
@@ -55,6 +54,7 @@ class ModelSlot:
         """Load the model unless that has been done, so a failure is tried again each time."""
         if self._perceiver is None:
             from par3d_model import Perceiver  # takes seconds, which Ctrl-C must not wait for
+            from par3d_model.warm_up import warm_up
 
             given = self._parameters
             try:
@@ -68,10 +68,7 @@ class ModelSlot:
             except Par3dError as error:
                 self.load_error = str(error)
                 raise Fault(msg.Result.NO_MODEL, str(error)) from error
-            # Compiles every kernel now, or the first command's cloud would be old by its answer.
-            sample = read_cloud(SAMPLE_CLOUD)
-            perceiver.ask(perceiver.observe(sample), SAMPLE_COMMAND)
-            glance(sample.xyz, sample.rgb)
+            warm_up(perceiver)
             self._perceiver, self.load_error = perceiver, ""
             self.backend = perceiver.backend
             self.device = str(next(perceiver.network.parameters()).device)

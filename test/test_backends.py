@@ -174,15 +174,15 @@ def test_auto_takes_onnx_runtime_for_a_small_model_in_fp32(files):
     assert names == ["onnxruntime", "torch", "torch"]
 
 
-def test_a_four_bit_llm_is_smaller_and_finds_the_same_handle(perceiver, scene, sample):
+def test_a_four_bit_llm_is_smaller_and_finds_the_same_handle(exact, sample):
     if not options.installed_module("4bit"):
         pytest.skip("bitsandbytes is not installed")
     small = Perceiver.load(precision="4bit")
     sizes = [
         sum(each.nbytes for each in model.network.language.llm.get_decoder().layers.parameters())
-        for model in (small, perceiver)
+        for model in (small, exact)
     ]
     assert sizes[0] < 0.26 * sizes[1]
     found = small.ask(small.observe(sample), SAMPLE_COMMAND)
     assert found.grasps
-    assert iou(found.part_mask, perceiver.ask(scene, SAMPLE_COMMAND).part_mask) > 0.9
+    assert iou(found.part_mask, exact.ask(exact.observe(sample), SAMPLE_COMMAND).part_mask) > 0.9

@@ -47,9 +47,9 @@ def test_open3d_and_we_find_the_same_surface():
     assert (np.asarray(theirs.normals)[nearest] * normals).sum(axis=1).min() > 0.99
 
 
-def test_generate_gives_our_replies(perceiver, scene):
-    network, instances = perceiver.network, scene.instances
-    generating = baselines.Pipeline(network.device).generating
+def test_generate_gives_our_replies(exact, sample):
+    network, scene = exact.network, exact.observe(sample)
+    instances, generating = scene.instances, baselines.Pipeline(network.device, "fp32").generating
     (ours,) = network.replies(scene.prefix, instances, [FIRST_COMMAND])
     tokens = network.scene_tokens(instances)
     theirs = generating.reply(tokens, FIRST_COMMAND, network.informer(instances))

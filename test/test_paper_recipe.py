@@ -157,7 +157,7 @@ def test_an_encoder_from_scratch_learns_in_stage_1(prepared, tmp_path):
 
 def test_equation_10_token_by_token(recipe, init, prepared, boxes, monkeypatch):
     monkeypatch.setattr(stage2_drawing, "fast_precision", lambda _: torch.no_grad())
-    network, rng = load_network(init, CPU), np.random.default_rng(0)
+    network, rng = load_network(init, CPU, "fp32"), np.random.default_rng(0)
     stage = read_recipe(recipe).stage2
     language, decoder, surprises, masks = network.language, network.decoder, [], []
     batch = [stage2_drawing.lesson(boxes, each, network.config, rng) for each in (LID, *CAPTIONS)]

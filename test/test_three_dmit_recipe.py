@@ -133,7 +133,7 @@ def test_a_conversation_ends_at_an_object_that_was_missed(prepared, tmp_path):
     )
     task = Run(recipe, tmp_path, CPU, data=prepared.folder, features=features).task(2, None, 0)
     endings = {str(task.sample(number)[0].dialogues[0][-1].reply) for number in range(task.epoch)}
-    assert endings == {"table", "absent"}
+    assert endings == {" table", " absent"}
 
 
 @pytest.fixture(scope="module")

@@ -91,9 +91,9 @@ class Generating:
 class Pipeline:
     """The bundled model with nothing kept between commands. It shares our masks and planner."""
 
-    def __init__(self, device: torch.device) -> None:
+    def __init__(self, device: torch.device, precision: str = "auto") -> None:
         with mock.patch.object(LanguageModel, "speed_up"):
-            network: Any = load_network(None, device)
+            network: Any = load_network(None, device, precision)
         self.generating = Generating(network.language)
         in_float32 = torch.autocast(device.type, enabled=False)
         network.backbone.forward = in_float32(network.backbone.forward)

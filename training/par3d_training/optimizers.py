@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from par3d_training.muon import Muon
 from par3d_training.recipe import Schedule
 
 _SMALLEST_HIDDEN_SIDE = 16
@@ -43,12 +44,7 @@ class Optimizers:
         # Muon takes only matrices, so it updates flat views of the convolution kernels.
         self.views = [(each, each.detach().flatten(1)) for each in hidden.values()]
         if hidden:
-            views = [view for _, view in self.views]
-            self.each.append(
-                torch.optim.Muon(
-                    views, weight_decay=decay, ns_steps=4, adjust_lr_fn="match_rms_adamw"
-                )
-            )
+            self.each.append(Muon([view for _, view in self.views], decay))
 
     def step(self, step: int) -> None:
         """Apply and clear the gradients."""

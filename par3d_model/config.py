@@ -165,6 +165,9 @@ class ThreeDmitConfig(Settings):
     """Give positions as the observer sees them, and each object's rank by place and by size."""
     labels_objects: bool = False
     """Mark each object's token with its id. Otherwise the LLM has to count to it."""
+    marks_neighbours: bool = False
+    """Mark each object's token with the classes of what it is on, under and next to. Features from
+    files have no classes, so are not marked."""
     object_gain: PositiveFloat = 1.0
     """Scales the objects' tokens. An LLM's first layers add far more than a word's embedding to
     each token, and so bury what a small one holds."""

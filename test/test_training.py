@@ -17,7 +17,6 @@ from par3d_training.batches import batch_clouds, to_device
 from par3d_training.cli import main
 from par3d_training.recipe import BUNDLED_RECIPES, read_recipe
 from par3d_training.runs import Run
-from par3d_training.tuning import TUNED
 
 
 @pytest.fixture
@@ -39,7 +38,7 @@ def test_every_stage_warm_starts_trains_and_exports(recipe, tmp_path, sample):
     assert main(["export", *common, "--out", str(tmp_path / "model")]) == 0
     before, after = read_weights(BUNDLED), read_weights(tmp_path / "model")
     changed = {name.split(".")[0] for name in before if not torch.equal(before[name], after[name])}
-    assert changed == {"backbone", "inspector", "decoder", *TUNED} - {"labels"}  # 3DMIT's
+    assert changed == {name.split(".")[0] for name in before}
     curves = EventAccumulator(str(tmp_path / "run" / "stage1")).Reload()
     assert {"masks", "contrastive", "preservation"} <= set(curves.Tags()["scalars"])
     perceiver = Perceiver.load(tmp_path / "model")

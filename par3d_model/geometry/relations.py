@@ -43,6 +43,13 @@ class Extents:
             rows[row] = [*points.mean(axis=0), *along[stray], *along[-1 - stray]]
         return cls(rows)
 
+    @classmethod
+    def of_boxes(cls, boxes: np.ndarray) -> Extents:
+        """For (K, 6) centres and sizes along the axes. Each is taken to have rounded corners."""
+        middles = boxes[:, :3] @ _DIRECTIONS.T
+        halves = np.sqrt(boxes[:, 3:] ** 2 @ _DIRECTIONS.T**2) / 2
+        return cls(np.hstack([boxes[:, :3], middles - halves, middles + halves]))
+
     def ahead(self, sight: np.ndarray) -> np.ndarray:
         """Level unit directions of (..., 3) sights, as complex numbers.
 

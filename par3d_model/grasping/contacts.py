@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from par3d_model.grasping.gripper import Gripper, shut_boxes
+from par3d_model.grasping.halves import in_halves
 from par3d_model.grasping.lanes import in_rows
 from par3d_model.grasping.pads import close_on
 from par3d_model.grasping.sampling import Tries
@@ -58,18 +59,23 @@ def close_pads(
     support, slant = around.support, around.support.normal_in(tries.rotations)
     pad = (gripper.finger_width / 2, gripper.finger_length, gripper.tip_length)
     limits = gripper.max_opening - 2 * MIN_CLEARANCE, gripper.finger_thickness + 2 * MIN_CLEARANCE
-    depths = _depths(around, gripper, tries, slant, limits[0] / 2)
-    rows = close_on(in_rows(surface), tries.rotations, tries.seeds, depths, pad, *limits)
-    index = rows[:, 0].astype(int)
+    depths, points = _depths(around, gripper, tries, slant, limits[0] / 2), in_rows(surface)
+
+    def close(some: slice) -> np.ndarray:
+        own = tries.rotations[some], tries.seeds[some], depths[:, some]
+        return close_on(points, *map(np.ascontiguousarray, own), pad, *limits)
+
+    rows = in_halves(close, len(tries.rotations))
+    (turn, place), rows = rows[:, :2].T.astype(int), rows[:, 2:]
+    index = turn * tries.seeds.shape[1] + place
     seeds, grains = (
         each.reshape(-1, 3).take(index, axis=0) for each in (tries.seeds, tries.grains)
     )
-    turn = index // tries.seeds.shape[1]
     rotations, slant = tries.rotations.take(turn, axis=0), slant.take(turn, axis=0)
-    origins = seeds + rotations[:, :, 1] * rows[:, 1:2] + rotations[:, :, 2] * rows[:, 2:3]
-    opened = rows[:, 3:4] + 4 * MIN_CLEARANCE
+    origins = seeds + rotations[:, :, 1] * rows[:, :1] + rotations[:, :, 2] * rows[:, 1:2]
+    opened = rows[:, 2:3] + 4 * MIN_CLEARANCE
     heights = support.heights(origins) + gripper.lowest(slant, opened)[:, 0]
-    spans, skews, tapers, bites, areas = np.ascontiguousarray(rows[:, 3:].T)
+    spans, skews, tapers, bites, areas = np.ascontiguousarray(rows[:, 2:].T)
     return Contacts(rotations, seeds, grains, origins, spans, skews, tapers, bites, areas, heights)
 
 

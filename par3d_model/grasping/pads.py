@@ -38,16 +38,16 @@ def close_on(
     max_span: float,
     gap: float,
 ) -> np.ndarray:
-    """Rows of: the try, the origin's y and z from its seed, span, skew, taper, bite and area.
+    """Rows of: rotation, seed, the origin's y and z from it, span, skew, taper, bite and area.
 
     `surface` is from `in_rows`. `depths` is (D, R, S), and ascends as far as it is to be
     tried. A finger needs `gap` to fit in.
     """
     half_width, behind, ahead = pad
-    rows, count = np.empty((depths.size, 8)), 0
+    rows, count = np.empty((depths.size, 9)), 0
     flags, near = np.empty(surface.shape[1], np.bool_), np.empty(surface.shape[1], uint32)
     slab = np.zeros_like(surface)
-    for index, (turn, place) in enumerate(np.ndindex(depths.shape[1:])):
+    for turn, place in np.ndindex(depths.shape[1:]):
         deepest = -ahead
         for step in range(len(depths)):
             deepest = max(deepest, depths[step, turn, place])
@@ -70,9 +70,10 @@ def close_on(
                 break
             span, is_square = high - low, skew**2 + taper**2 <= _MAX_SLOPE**2
             if span <= max_span and is_square and bite > _MIN_BITE:
-                values = (float(index), (low + high) / 2, depth, span, skew, taper, bite, area)
+                values = (float(place), (low + high) / 2, depth, span, skew, taper, bite, area)
+                rows[count, 0] = turn
                 for column in range(8):
-                    rows[count, column] = values[column]
+                    rows[count, 1 + column] = values[column]
                 count += 1
     return rows[:count]
 

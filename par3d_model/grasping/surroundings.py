@@ -20,6 +20,7 @@ from par3d_model.geometry.neighbours import neighbour_table
 from par3d_model.geometry.planes import Plane, find_planes
 from par3d_model.geometry.voxels import voxelize
 from par3d_model.grasping.gripper import Gripper
+from par3d_model.grasping.halves import side_by_side
 from par3d_model.grasping.obstacles import AVOIDED, GROUND, HELD, OTHER, Obstacles, clumped, thinned
 from par3d_model.grasping.shadows import Shadows
 from par3d_model.upright_cloud import UprightCloud
@@ -64,11 +65,14 @@ def survey(
     plane = np.append(support.normal, support.offset)
     band = np.clip(3 * support.heights(support.members).std(), *_GROUND_BAND)
     zones = map(np.flatnonzero, _zones(cloud.xyz.ravel(), is_near, kinds, plane, band, box))
-    close, far = (
-        thinned(cloud.at(zone), kinds.take(zone), size)
-        for zone, size in zip(zones, (VOXEL, _FAR_VOXEL), strict=True)
-    )
     standing = np.flatnonzero(is_near & (kinds != GROUND))
+    shadows, (close, far) = side_by_side(
+        lambda: Shadows(cloud, standing, is_near, (low + high) / 2),
+        lambda: [
+            thinned(cloud.at(zone), kinds.take(zone), size)
+            for zone, size in zip(zones, (VOXEL, _FAR_VOXEL), strict=True)
+        ],
+    )
     points, of_point = (np.concatenate(pair) for pair in zip(close, far, strict=True))
     surface = close[0].compress(close[1] == HELD, axis=0)
     return Surroundings(
@@ -77,7 +81,7 @@ def survey(
         cloud.sensor_of(to_hold),
         support,
         clumped(points, of_point),
-        Shadows(cloud, standing, is_near, (low + high) / 2),
+        shadows,
     )
 
 

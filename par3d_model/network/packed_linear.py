@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from par3d_model.network.devices import fast_dtype
 from par3d_model.network.threads import all_threads
 
-_WORTH_THREADS = 1_000_000  # weights
+_WORTH_THREADS = 300_000  # weights
 _USUAL_ROWS = 16
 _MAX_BYTES = 1 << 30  # the packed weights are a second copy
 

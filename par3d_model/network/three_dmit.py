@@ -14,6 +14,7 @@ from par3d_model.network.attributes import AttributeEncoder
 from par3d_model.network.decoding import Generated, unaided
 from par3d_model.network.language import Prefix
 from par3d_model.network.mlp import llava_layers, mlp
+from par3d_model.network.neighbours import Neighbours
 from par3d_model.network.percept import Percept
 from par3d_model.network.scene_llm import SceneLlm
 from par3d_model.object_replies import DRAFTS, spoken
@@ -83,7 +84,10 @@ class ThreeDmit(SceneLlm):
             widths = self.backbone.width, config.decoder.width + len(words)
         self.register_buffer("words", words, persistent=False)
         self.projector = Projectors(self.own, *widths, language.width)
-        self.labels = None
+        self.labels, self.neighbours = None, None
+        if self.own.marks_neighbours and words is not None:
+            classes = len(config.vocabulary.objects)
+            self.neighbours = Neighbours(classes, language.width, float(words[:classes].std()))
         if self.own.labels_objects:
             digits = [language.text_ids(str(digit))[-1] for digit in range(10)]
             self.labels = IdLabels(language.embed(digits).detach().float())
@@ -127,6 +131,9 @@ class ThreeDmit(SceneLlm):
             weighed = replace(percept, objects=torch.cat([0.2 * states, 4 * words], 1))
             # Our counterpart of ULIP-2's features, which come aligned with text.
             tokens = self.projector.object_tokens(weighed) + words @ self.words
+            if self.neighbours is not None:
+                classes = words[:, : len(self.config.vocabulary.objects)]
+                tokens = tokens + self.neighbours(percept.boxes, classes)
         if self.labels is not None:
             tokens = tokens + self.labels(len(tokens))
         return self.own.object_gain * tokens

@@ -13,7 +13,7 @@ from par3d_model.network.scene_llm import SceneLlm
 from par3d_training import processes
 from par3d_training.recipe import Stage2
 
-TUNED = ("language", "projector", "reasoning", "grounding", "labels")
+TUNED = ("language", "projector", "reasoning", "grounding", "labels", "neighbours")
 
 
 def ready_for_tuning(network: SceneLlm, stage: Stage2) -> dict[str, nn.Parameter]:

@@ -9,6 +9,7 @@ model:
     dropout: 0.1
     from_viewpoint: true
     labels_objects: true
+    marks_neighbours: true
     object_gain: 40
     writes_boxes: false
 

@@ -14,6 +14,7 @@ model:
   three_dmit:
     precomputed: {scene: 1024, objects: 512}  # EPCL and ULIP-2
     labels_objects: false
+    marks_neighbours: false
     writes_boxes: true
     scene_lead_in: " USER: The whole scene:"
     image_lead_in: " Views of the scene:"

@@ -20,7 +20,7 @@ demo: $(READY)
 	$(BIN)/par3d-demo --start-node --picture out/demo.png
 
 test: $(READY)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(OPTIONS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 import torch
 
-from par3d_model.geometry.relations import Extents
+from par3d_model.geometry.relations import RELATIONS, Extents
 from par3d_model.network.attributes import AttributeEncoder
+from par3d_model.network.neighbours import Neighbours
 from par3d_model.network.percept import Percept
 from par3d_model.object_replies import named, parse_object_reply, spoken, write_reply
 from par3d_model.replies import Intent, Reply
@@ -139,3 +140,19 @@ def test_attributes_do_not_depend_on_the_clouds_heading():
     boxes, encoder = torch.rand(6, 6) + 0.1, AttributeEncoder(8, from_viewpoint=True)
     turned = boxes[:, [1, 0, 2, 4, 3, 5]] * torch.tensor([-1, 1, 1, 1, 1, 1])
     torch.testing.assert_close(encoder(percept(turned)), encoder(percept(boxes)), atol=1e-4, rtol=0)
+
+
+def test_each_object_is_marked_with_what_it_is_on_under_and_next_to():
+    bottle = (1.5, 0.29, -0.33), (0.08, 0.08, 0.24)
+    boxes, names = torch.tensor([*BOXES.values(), bottle]).flatten(1), [*BOXES, "bottle"]
+    marks = Neighbours(5, 15, 1)
+    marks.embeddings.data = torch.eye(15).view(3, 5, 15)
+    found = marks(boxes, torch.eye(5)).view(5, 3, 5).round().nonzero().tolist()
+    assert {f"{names[a]} {RELATIONS[kind]} {names[b]}" for a, kind, b in found} == {
+        *(f"{name} on table" for name in ("mug", "knife", "bottle")),
+        *(f"table under {name}" for name in ("mug", "knife", "bottle")),
+        "mug next to bottle",
+        "bottle next to mug",
+    }
+    assert marks(boxes[:0], torch.zeros(0, 5)).shape == (0, 15)
+    assert marks(torch.zeros(2, 6), torch.eye(5)[:2]).isfinite().all()

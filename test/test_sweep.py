@@ -5,6 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from par3d_model import Gripper
+from par3d_model.grasping.halves import in_halves
 from par3d_model.grasping.obstacles import GROUND, HELD, OTHER, clumped
 from par3d_model.grasping.sweep import AMPLE, miss_points, palm_depths
 
@@ -60,3 +61,15 @@ def test_a_try_is_cut_short_only_where_the_palm_would_hit(seed):
         for aside in (-shift, shift):
             local = (solid - seeds[turn, place]) @ rotations[turn] - (0, aside, depth)
             assert room(local, shut[4:]) < MARGIN + 1e-6
+
+
+@pytest.mark.parametrize("count", [0, 5, 64, 301])
+def test_two_threads_give_the_rows_of_one(count):
+    repeats = np.random.default_rng(count).integers(4, size=count)
+
+    def rows_of(some):
+        items = enumerate(np.arange(count)[some])
+        rows = [(place, item, row) for place, item in items for row in range(repeats[item])]
+        return np.reshape(rows, (-1, 3))
+
+    np.testing.assert_array_equal(in_halves(rows_of, count), rows_of(slice(None)))

@@ -9,7 +9,6 @@ import numpy as np
 
 from par3d_model.grasping.contacts import MIN_CLEARANCE, MIN_HEIGHT, Contacts
 from par3d_model.grasping.gripper import Gripper, shut_boxes
-from par3d_model.grasping.halves import in_halves
 from par3d_model.grasping.shadows import COVERED, LIKELY_SOLID, NO_RETURN, UNSEEN
 from par3d_model.grasping.surroundings import Surroundings
 from par3d_model.grasping.sweep import MASK_TOLERANCE, miss_points
@@ -51,12 +50,7 @@ def find_paths(around: Surroundings, gripper: Gripper, contacts: Contacts) -> Pa
     floor = around.support.heights(contacts.origins)[:, None]
     openings[floor + gripper.lowest(slant, openings) < MIN_HEIGHT] = 0
     poses = contacts.rotations, contacts.origins
-
-    def sweep(some: slice) -> np.ndarray:
-        own = (np.ascontiguousarray(each[some]) for each in (*poses, contacts.spans, openings))
-        return miss_points(*around.obstacles, *own, shut)
-
-    rows = in_halves(sweep, len(contacts))
+    rows = miss_points(*around.obstacles, *poses, contacts.spans, openings, shut)
     index, opening = rows[:, 0].astype(int), rows[:, 1].copy()
     is_first = index.searchsorted(index) == np.arange(len(index))  # of its contact's openings
     once, repeat = index[is_first], is_first.cumsum() - 1

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from par3d_model.network.devices import fast_dtype
 from par3d_model.network.threads import all_threads
 
-_WORTH_THREADS = 300_000  # weights
+_WORTH_THREADS = {torch.bfloat16: 1_000_000, torch.float32: 300_000}  # weights
 _USUAL_ROWS = 16
 _MAX_BYTES = 1 << 30  # the packed weights are a second copy
 
@@ -26,10 +26,12 @@ class PackedLinear(nn.Linear):
         super().__init__(layer.in_features, layer.out_features, device="meta")
         self.weight, self.bias = layer.weight, layer.bias
         self._packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), _USUAL_ROWS)
+        is_large = layer.weight.numel() > _WORTH_THREADS[layer.weight.dtype]
+        self._threads = all_threads if is_large else nullcontext
 
     def forward(self, rows: Tensor) -> Tensor:
         is_as_packed = rows.is_cpu and rows.dtype == self.weight.dtype == self._packed.dtype
-        with all_threads() if self.weight.numel() > _WORTH_THREADS else nullcontext():
+        with self._threads():
             if torch.is_grad_enabled() or not is_as_packed:
                 return super().forward(rows)
             return torch.ops.mkldnn._linear_pointwise(rows, self._packed, self.bias, "none", [], "")

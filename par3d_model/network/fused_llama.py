@@ -16,9 +16,11 @@ from par3d_model.network.packed_linear import PackedLinear
 
 
 def can_fuse(decoder: Any) -> bool:
+    """Not with biases, or with quantised layers, which are a subclass."""
     config = decoder.config
     is_plain = config.model_type == "llama" and config.hidden_act == "silu"
-    return is_plain and not (config.attention_bias or config.mlp_bias)
+    linears = (each for each in decoder.modules() if isinstance(each, nn.Linear))
+    return is_plain and all(type(each) is nn.Linear and each.bias is None for each in linears)
 
 
 class FusedLlama:

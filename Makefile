@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= $(or $(shell command -v python$(file < .python-version)),python3)
 BIN := .venv/bin
 READY := .venv/ready
 
@@ -10,10 +10,11 @@ export FASTRTPS_DEFAULT_PROFILES_FILE := $(CURDIR)/config/fastdds_loopback.xml
 
 setup: $(READY)
 
-$(READY): pyproject.toml constraints.txt setup.py CMakeLists.txt $(wildcard msg/* action/* launch/*.py config/*)
+$(READY): .python-version pyproject.toml constraints.txt setup.py CMakeLists.txt $(wildcard msg/* action/* launch/*.py config/*)
 	scripts/install-system-packages
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[ros,training,view,sim,onnxruntime,tensorrt-rtx,4bit,dev]'
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip install --python $(BIN)/python --constraint constraints.txt --editable '.[ros,training,view,sim,onnxruntime,tensorrt-rtx,4bit,dev]'
 	touch $@
 
 demo: $(READY)

@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from par3d_model.network.vision import Vision
 from par3d_training import checkpoints, processes
+from par3d_training.forking import FORK
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,8 @@ class Cache:
         missing = [index for index in own if not (self.folder / f"{index}.pt").exists()]
         maker = replace(self, network=copy.deepcopy(self.network).cpu()) if workers > 1 else self
         jobs: Any = missing
-        loader = DataLoader(
-            jobs, None, num_workers=workers * (workers > 1), collate_fn=maker._store
-        )
+        pool: Any = {"num_workers": workers, "multiprocessing_context": FORK} if workers > 1 else {}
+        loader = DataLoader(jobs, None, collate_fn=maker._store, **pool)
         for _ in tqdm(loader, "scenes", mininterval=5, disable=not missing):
             pass
         processes.wait()

@@ -17,6 +17,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from par3d_model.errors import ConfigError
 from par3d_training import checkpoints, processes
+from par3d_training.forking import FORK
 from par3d_training.optimizers import Optimizers
 from par3d_training.progress import Progress
 from par3d_training.recipe import Schedule
@@ -128,6 +129,7 @@ def _loader(task: Task, numbers: Any, workers: int) -> DataLoader[Any]:
         batch_size=None,
         sampler=numbers,
         num_workers=workers,
+        multiprocessing_context=FORK if workers else None,
         prefetch_factor=3 if workers else None,
         collate_fn=_unchanged,
         pin_memory=workers > 0 and next(iter(task.parameters.values())).is_cuda,

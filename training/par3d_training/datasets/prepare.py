@@ -35,6 +35,7 @@ from par3d_training.datasets.prepared import (
 )
 from par3d_training.datasets.proposals import box_around, proposal_file, read_proposals
 from par3d_training.evaluation.text_metrics import check_java
+from par3d_training.forking import FORK
 from par3d_training.scenepart.dataset import MANIFEST, read_manifest, read_sample, sample_path
 
 EVERYTHING = ("scannet200", *DATASETS)
@@ -180,7 +181,7 @@ class _Preparation:
         self, convert: Callable[..., _Receipt], jobs: Sequence[Job], title: str
     ) -> list[_Receipt]:
         """A scene that fails gets an empty receipt."""
-        receipts, pool = [], ProcessPoolExecutor(self.workers)
+        receipts, pool = [], ProcessPoolExecutor(self.workers, FORK)
         try:
             for future in tqdm([pool.submit(convert, *job) for job in jobs], title, mininterval=5):
                 receipts.append(_Receipt())

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from multiprocessing import Pool
 from pathlib import Path
 from random import Random
 from typing import Any, Literal
@@ -24,6 +23,7 @@ from par3d_model.errors import ConfigError
 from par3d_model.replies import parse_reply
 from par3d_model.settings_files import read_settings
 from par3d_training.checkpoints import whole_or_absent
+from par3d_training.forking import FORK
 from par3d_training.scenepart.captures import Capture, Labels
 from par3d_training.scenepart.catalogue import LIBRARY, VOCABULARY
 from par3d_training.scenepart.examiner import SEG, Examiner, Item
@@ -114,7 +114,7 @@ def write_dataset(
         )
     scenes = [(split, index) for split in splits for index in range(getattr(manifest, split))]
     missing = [each for each in scenes if not sample_path(folder, *each).exists()]
-    with Pool(workers) as pool:
+    with FORK.Pool(workers) as pool:
         made = pool.imap_unordered(partial(_make_points, folder, manifest, stock), missing)
         for split, index, graph, items in tqdm(
             made, "scenes", len(scenes), initial=len(scenes) - len(missing), mininterval=5

@@ -31,6 +31,10 @@ class Choice:
         return f"{self.question} \n Options: {listed}"
 
     @property
+    def unlettered(self) -> str:
+        return f"{self.question} Options: {'. '.join(self.options)}"
+
+    @property
     def answer(self) -> str:
         return self._lettered(self.right)
 

@@ -18,7 +18,7 @@ from par3d_training.scenepart.instruction import Instruction, answered, grounded
 from par3d_training.scenepart.references import Describer, UnclearError
 from par3d_training.scenepart.speaker import indefinite, plural
 from par3d_training.scenepart.wording import Phrases
-from par3d_training.three_dmit.questions import as_choice, draw_question
+from par3d_training.three_dmit.questions import as_choice, draw_question, harder
 
 Draw = Callable[[Describer], Instruction]
 Drawn = TypeVar("Drawn")
@@ -30,6 +30,7 @@ DESCRIBE = Phrases(
 _CAPTIONED = 4
 _WHAT_IS_IT = Phrases("what is it?|what is that?|what kind of thing is it?")
 _ABOUT_OBJECTS = (questions.object_existence, questions.object_count, questions.object_colour)
+_UNLETTERED = 0.6  # of the choices, which then take half the tokens
 _TRIES = 100
 
 
@@ -50,8 +51,10 @@ def _caption(describer: Describer) -> Instruction:
 
 def _choice(describer: Describer) -> Instruction:
     """The reply is the option's words. A small LLM is slow to learn its letter too."""
-    choice = as_choice(describer, question := draw_question(describer)[1])
-    return question.answered(choice.query, choice.options[choice.right])
+    question = draw_question(describer)[1]
+    choice = as_choice(describer, harder(describer, question))
+    query = choice.unlettered if describer.chance(_UNLETTERED) else choice.query
+    return question.answered(query, choice.options[choice.right])
 
 
 def about_objects(describer: Describer) -> Instruction:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from par3d_model.geometry.relations import RELATIONS
 from par3d_model.replies import Intent, Reply
@@ -15,7 +15,7 @@ from par3d_training.scenepart.instruction import Instruction
 from par3d_training.scenepart.paint import COLOURS
 from par3d_training.scenepart.references import Describer, UnclearError
 from par3d_training.scenepart.wording import Phrases
-from par3d_training.three_dmit.choices import Choice
+from par3d_training.three_dmit.choices import OPTIONS, Choice
 
 _CLOSE = RELATIONS[:3]
 _WHAT_IS = Phrases("what is {} {}?|what is {} {}?|what can be found {} {}?|what object is {} {}?")
@@ -151,6 +151,14 @@ def draw_question(describer: Describer) -> tuple[str, Question]:
             if (question := draw(describer)).right:
                 return draw.__name__, question
     raise UnclearError
+
+
+def harder(describer: Describer, question: Question) -> Question:
+    """For training: with a wrong answer that is in the scene, if any is, among a choice's few."""
+    rng, names = describer.rng, {fact.category for fact in describer.facts}
+    wrong = rng.sample(question.wrong, len(question.wrong))
+    present = [each for each in wrong if each.rpartition(" the ")[2] in names]
+    return replace(question, wrong=(*dict.fromkeys(present[-1:] + wrong),)[: OPTIONS - 1])
 
 
 def as_choice(describer: Describer, question: Question) -> Choice:

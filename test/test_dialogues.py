@@ -68,6 +68,15 @@ def test_the_caption_names_the_largest_first():
     assert dialogues.caption(describer(0).graph) == "I see a sofa, a table, a knife and a mug."
 
 
+def test_a_harder_choice_offers_a_wrong_thing_that_is_in_the_scene():
+    wrong = ("on the sofa", *(f"under the {name}" for name in "abcdefghijklmnop"))
+    question = questions.Question("where is the mug?", {"on the table": (1,)}, wrong)
+    for speaking in map(describer, range(10)):
+        choice = questions.as_choice(speaking, questions.harder(speaking, question))
+        assert {"on the sofa", "on the table"} < set(choice.options)
+        assert len(set(choice.options)) == 6
+
+
 def test_no_wrong_option_is_true_of_the_scene():
     seen = set()
     for seed in range(300):

@@ -2,12 +2,14 @@ from itertools import cycle
 
 import pytest
 import torch
+from torch.nn import functional
 
 from par3d_model.config import LanguageConfig
 from par3d_model.network.language import LanguageModel
 from par3d_model.replies import OBJ, PART, Intent, Reply, parse_reply
 from par3d_training.packing import attention_mask, fill, lay_out
 from par3d_training.scenepart.instruction import Instruction
+from par3d_training.three_dmit.sampled_softmax import sampled_surprise
 
 
 @pytest.fixture(scope="module")
@@ -104,3 +106,12 @@ def test_merging_the_adapter_keeps_its_effect(perceiver):
 def test_only_a_whole_grounding_form_has_an_intent(text, reply):
     assert parse_reply(text) == reply
     assert str(reply) == text
+
+
+def test_a_sampled_vocabulary_estimates_the_whole_cross_entropy(language):
+    torch.manual_seed(0)
+    states, labels = 0.1 * torch.randn(6, language.width), torch.tensor([7, 40_000, 7, 0, 900, 12])
+    whole = functional.cross_entropy(language.logits(states), labels, reduction="none")
+    for count, error in ((10**6, 1e-4), (3000, 0.3)):
+        found = sampled_surprise(language, states, labels, torch.arange(50), count)
+        torch.testing.assert_close(found, whole, atol=error, rtol=0)

@@ -123,9 +123,11 @@ class LanguageModel(nn.Module):
             **{_cache_keyword(type(decoder).forward): cache},
         ).last_hidden_state
 
-    def logits(self, states: Tensor) -> Tensor:
+    def logits(self, states: Tensor, tokens: Tensor | None = None) -> Tensor:
+        """Of the base vocabulary, or only some `tokens` of it, and then of the grounding tokens."""
         states = self.readout(states.float()).to(states) * self.readout_gain
-        known = self.llm.get_output_embeddings()(states)
+        head = self.llm.get_output_embeddings()
+        known = head(states) if tokens is None else states @ head.weight[tokens].T
         return torch.cat([known, states @ self.token_outputs.to(states).T], -1).float()
 
     def read_scene(self, scene_tokens: Tensor) -> Prefix:

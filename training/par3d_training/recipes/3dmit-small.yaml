@@ -22,3 +22,4 @@ stage2:
   decay_share: 0.6
   gradient_clip: 1
   guide_weight: 2
+  sampled_tokens: 3000

@@ -11,10 +11,12 @@ from torch.nn import functional
 
 from par3d_model.network.devices import fast_precision
 from par3d_model.network.three_dmit import ThreeDmit
+from par3d_model.object_replies import spoken
 from par3d_training.packing import IGNORED, attention_mask, lay_out
 from par3d_training.recipe import Stage2
 from par3d_training.three_dmit.guidance import Guide
 from par3d_training.three_dmit.lesson import Lesson
+from par3d_training.three_dmit.sampled_softmax import sampled_surprise
 from par3d_training.trainer import Task
 from par3d_training.tuning import ready_for_tuning, reply_logits
 
@@ -58,9 +60,18 @@ def _losses(
     with fast_precision(like.device):
         states = language.states(embeddings, attention_mask(owners).to(embeddings), positions)
     is_reply = labels != IGNORED
-    logits = reply_logits(language, states[is_reply])
     surprise = torch.zeros_like(labels, dtype=torch.float32)
-    surprise[is_reply] = functional.cross_entropy(logits, labels[is_reply], reduction="none")
+    if stage.sampled_tokens:
+        names = {name for each in lessons for name in each.names}
+        rivals = torch.cat(
+            [ids.flatten(), ids.new_tensor(language.text_ids(spoken(" ".join(sorted(names)))))]
+        )
+        surprise[is_reply] = sampled_surprise(
+            language, states[is_reply], labels[is_reply], rivals, stage.sampled_tokens
+        )
+    else:
+        logits = reply_logits(language, states[is_reply])
+        surprise[is_reply] = functional.cross_entropy(logits, labels[is_reply], reduction="none")
     counts = [len(each.dialogues) for each in lessons]
     by_task: dict[str, Tensor] = {
         each.task: row.sum() / count

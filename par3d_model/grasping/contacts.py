@@ -63,7 +63,8 @@ def close_pads(
 
     def close(some: slice) -> np.ndarray:
         own = tries.rotations[some], tries.seeds[some], depths[:, some]
-        return close_on(points, *map(np.ascontiguousarray, own), pad, *limits)
+        turns, places, steps = map(np.ascontiguousarray, own)
+        return close_on(points, turns, places, steps, pad, *limits)
 
     rows = in_halves(close, len(tries.rotations))
     (turn, place), rows = rows[:, :2].T.astype(int), rows[:, 2:]

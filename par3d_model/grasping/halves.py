@@ -9,7 +9,8 @@ from typing import TypeVar
 
 import numpy as np
 
-First, Second = TypeVar("First"), TypeVar("Second")
+First = TypeVar("First")
+Second = TypeVar("Second")
 _WORTH_A_THREAD = 64  # items
 
 

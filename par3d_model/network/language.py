@@ -127,7 +127,7 @@ class LanguageModel(nn.Module):
         """Of the base vocabulary, or only some `tokens` of it, and then of the grounding tokens."""
         states = self.readout(states.float()).to(states) * self.readout_gain
         head = self.llm.get_output_embeddings()
-        known = head(states) if tokens is None else states @ head.weight[tokens].T
+        known = head(states) if tokens is None else states @ head.weight[tokens].to(states).T
         return torch.cat([known, states @ self.token_outputs.to(states).T], -1).float()
 
     def read_scene(self, scene_tokens: Tensor) -> Prefix:

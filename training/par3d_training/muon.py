@@ -22,7 +22,7 @@ class Muon(torch.optim.Muon):
         )
 
     @torch.no_grad()
-    def step(self, closure: None = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         (group,) = self.param_groups
         by_shape = defaultdict(list)
         for matrix in group["params"]:

@@ -62,10 +62,8 @@ def _losses(
     is_reply = labels != IGNORED
     surprise = torch.zeros_like(labels, dtype=torch.float32)
     if stage.sampled_tokens:
-        names = {name for each in lessons for name in each.names}
-        rivals = torch.cat(
-            [ids.flatten(), ids.new_tensor(language.text_ids(spoken(" ".join(sorted(names)))))]
-        )
+        names = spoken(" ".join(lessons[0].names))
+        rivals = torch.cat([ids.flatten(), ids.new_tensor(language.text_ids(names))])
         surprise[is_reply] = sampled_surprise(
             language, states[is_reply], labels[is_reply], rivals, stage.sampled_tokens
         )

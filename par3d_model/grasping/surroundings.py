@@ -66,15 +66,16 @@ def survey(
     band = np.clip(3 * support.heights(support.members).std(), *_GROUND_BAND)
     zones = map(np.flatnonzero, _zones(cloud.xyz.ravel(), is_near, kinds, plane, band, box))
     standing = np.flatnonzero(is_near & (kinds != GROUND))
-    shadows, (close, far) = side_by_side(
+    shadows, thin = side_by_side(
         lambda: Shadows(cloud, standing, is_near, (low + high) / 2),
         lambda: [
             thinned(cloud.at(zone), kinds.take(zone), size)
             for zone, size in zip(zones, (VOXEL, _FAR_VOXEL), strict=True)
         ],
     )
-    points, of_point = (np.concatenate(pair) for pair in zip(close, far, strict=True))
-    surface = close[0].compress(close[1] == HELD, axis=0)
+    points, of_point = (np.concatenate(pair) for pair in zip(*thin, strict=True))
+    close, close_kinds = thin[0]
+    surface = close.compress(close_kinds == HELD, axis=0)
     return Surroundings(
         surface if len(surface) else part,
         centre,

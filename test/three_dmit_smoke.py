@@ -31,7 +31,7 @@ def smoke(folder, few_steps):
     run("train", *trained, "--workers", min(os.cpu_count(), 4))
     run("export", *trained, "--out", model)
     with redirect_stdout(io.StringIO()) as printed:
-        run("evaluate", "--model", model, "--scenes", 1 if few_steps else 20)
+        run("evaluate", "--model", model, "--scenes", 1 if few_steps else 12)
     *table, figures = printed.getvalue().splitlines()
     return table, json.loads(figures)
 

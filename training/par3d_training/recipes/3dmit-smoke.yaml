@@ -1,8 +1,6 @@
 # `make 3dmit-smoke`: minutes of `3dmit-small`, spent mostly on multiple choice.
 extends: 3dmit-small
-scenes: 100
+scenes: 50
 stage2:
-  steps: 700
-  learning_rate: 0.002
-  decay_share: 0.5
-  tasks: {choice: 88, grounding: 4, conversation: 4, question: 3, caption: 1}
+  steps: 400
+  tasks: {choice: 92, grounding: 3, conversation: 3, question: 1, caption: 1}

@@ -5,9 +5,11 @@ from __future__ import annotations
 from contextlib import suppress
 from pathlib import Path
 
-from huggingface_hub import snapshot_download
+from huggingface_hub import constants, snapshot_download
 
 from par3d_model.errors import ModelError
+
+_LONGEST_WAIT = 86_400  # seconds; a timeout of weeks, set to mean none, overflows the hub's client
 
 
 def local_folder(
@@ -18,6 +20,8 @@ def local_folder(
         return Path(name).expanduser()
     if name.count("/") != 1 or name.startswith((".", "/", "~")) or Path(name).parent.is_dir():
         raise ModelError(f"There is no model folder at '{name}'. Give a folder or a hub id.")
+
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
 
     def fetch(offline: bool) -> Path:
         return Path(

@@ -2,7 +2,7 @@
 # docs/3dmit.md gives the reasons for its departures from the paper.
 extends: mini
 model:
-  language: {layers: 5, readout_gain: 0.3, lora_rank: 32, lora_alpha: 64, max_reply_tokens: 48, reader_width: null}
+  language: {readout_gain: 0.3, lora_rank: 32, lora_alpha: 64, max_reply_tokens: 48, reader_width: null}
   three_dmit:
     scene_groups: 4
     width: 256
@@ -15,11 +15,11 @@ model:
 
 scenes: 300
 stage2:
-  steps: 3600
+  steps: 6500
   tokens_per_scene: 272
-  learning_rate: 0.002
+  learning_rate: 0.0015
   warmup_steps: 20
-  decay_share: 0.6
+  decay_share: 0.75
   gradient_clip: 1
   guide_weight: 2
   sampled_tokens: 3000

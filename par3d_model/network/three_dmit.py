@@ -129,8 +129,11 @@ class ThreeDmit(SceneLlm):
             # Or the LLM memorises objects by their decoder states.
             states = functional.dropout(states, _STATE_DROPOUT, self.projector.training)
             weighed = replace(percept, objects=torch.cat([0.2 * states, 4 * words], 1))
+            # As long as a word. Left free, it grows tenfold, and drowns all that is added to it.
+            length = self.words.norm(dim=1).amax()
+            tokens = length * functional.normalize(self.projector.object_tokens(weighed))
             # Our counterpart of ULIP-2's features, which come aligned with text.
-            tokens = self.projector.object_tokens(weighed) + words @ self.words
+            tokens = tokens + words @ self.words
             if self.neighbours is not None:
                 classes = words[:, : len(self.config.vocabulary.objects)]
                 tokens = tokens + self.neighbours(percept.boxes, classes)

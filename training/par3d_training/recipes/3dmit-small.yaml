@@ -10,7 +10,7 @@ model:
     from_viewpoint: true
     labels_objects: true
     marks_neighbours: true
-    object_gain: 40
+    object_gain: 60
     writes_boxes: false
 
 scenes: 300

@@ -104,11 +104,11 @@ class Mix(Settings):
 class TaskShares(Settings):
     """How often 3DMIT draws each task for a generated scene. On scans, 0 leaves a task out."""
 
-    conversation: NonNegativeFloat = 20
-    question: NonNegativeFloat = 7
-    choice: NonNegativeFloat = 46
+    conversation: NonNegativeFloat = 18
+    question: NonNegativeFloat = 6
+    choice: NonNegativeFloat = 60
     caption: NonNegativeFloat = 2
-    grounding: NonNegativeFloat = 25
+    grounding: NonNegativeFloat = 14
 
     @model_validator(mode="after")
     def _has_a_task(self) -> TaskShares:

@@ -15,11 +15,11 @@ model:
 
 scenes: 300
 stage2:
-  steps: 5200
+  steps: 6500
   tokens_per_scene: 272
   learning_rate: 0.0015
   warmup_steps: 20
-  decay_share: 0.75
+  decay_share: 0.9
   gradient_clip: 1
   guide_weight: 2
   sampled_tokens: 3000

@@ -4,4 +4,5 @@ model: {language: {layers: 5}}
 scenes: 50
 stage2:
   steps: 400
+  decay_share: 0.75
   tasks: {choice: 92, grounding: 3, conversation: 3, question: 1, caption: 1}

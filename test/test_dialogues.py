@@ -1,5 +1,6 @@
 """3DMIT's replies, and what it is taught about generated scenes."""
 
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -13,12 +14,14 @@ from par3d_model.network.percept import Percept
 from par3d_model.object_replies import named, parse_object_reply, spoken, write_reply
 from par3d_model.replies import Intent, Reply
 from par3d_training.packing import IGNORED, lay_out
+from par3d_training.scenepart.catalogue import VOCABULARY
 from par3d_training.scenepart.facts import Fact, SceneGraph
 from par3d_training.scenepart.instruction import Instruction, answered
 from par3d_training.scenepart.references import Describer
 from par3d_training.scenepart.speaker import Speaker
 from par3d_training.three_dmit import dialogues, guidance, questions
 from par3d_training.three_dmit.lesson import Lesson
+from par3d_training.three_dmit.renaming import renamed
 from par3d_training.three_dmit.seen import Seen
 
 BOXES = {  # a centre and a size: two things on a table, and a sofa far off
@@ -165,3 +168,20 @@ def test_each_object_is_marked_with_what_it_is_on_under_and_next_to():
     }
     assert marks(boxes[:0], torch.zeros(0, 5)).shape == (0, 15)
     assert marks(torch.zeros(2, 6), torch.eye(5)[:2]).isfinite().all()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_renamed_scene_s_features_still_agree_with_its_facts(seed):
+    graph, (classes, parts, _) = describer(0).graph, VOCABULARY.sizes
+    features = torch.zeros(4, 3 + sum(VOCABULARY.sizes))
+    for row, fact in zip(features[:, 3:], graph.facts, strict=True):
+        row[VOCABULARY.objects.index(fact.category)] = 1
+        row[classes + parts + VOCABULARY.colours.index(fact.colour)] = 1
+    before = Seen(replace(percept(torch.ones(4, 6)), objects=features), (1, 2, 3, 4))
+    seen, other = renamed(Random(seed), before, graph)
+    names = [None] * 3 + [*VOCABULARY.objects, *VOCABULARY.parts, *VOCABULARY.colours]
+    assert [[names[at] for at in row.nonzero()] for row in seen.percept.objects] == [
+        [fact.category, fact.colour] for fact in other.facts
+    ]
+    assert other.facts != graph.facts
+    assert not torch.equal(seen.percept.objects, features)

@@ -30,7 +30,7 @@ DESCRIBE = Phrases(
 _CAPTIONED = 4
 _WHAT_IS_IT = Phrases("what is it?|what is that?|what kind of thing is it?")
 _ABOUT_OBJECTS = (questions.object_existence, questions.object_count, questions.object_colour)
-_UNLETTERED = 0.6  # of the choices, which then take half the tokens
+_UNLETTERED = 0.5  # of the choices, which then take half the tokens
 _TRIES = 100
 
 

@@ -26,10 +26,12 @@ from par3d_training.scenepart.stock import Stock
 from par3d_training.three_dmit import tuning
 from par3d_training.three_dmit.dialogues import draw_dialogue
 from par3d_training.three_dmit.lesson import Lesson, worded
+from par3d_training.three_dmit.renaming import renamed
 from par3d_training.three_dmit.seen import Seen, cache_key, see
 from par3d_training.trainer import Task
 
 _LEFT_OUT = 0.15  # of the objects, so that a scene's answers cannot be learned by heart
+_RENAMED = {"choice": 0.65, "question": 0.65, "grounding": 0.3}
 _TRIES = 200
 
 
@@ -60,6 +62,8 @@ def task(network: ThreeDmit, recipe: Recipe, scenes: Cache) -> Task:
         for _ in range(_TRIES):
             with suppress(UnclearError):
                 seen, graph = _varied(rng, *scene(rng.randrange(len(scenes))))
+                if rng.random() < _RENAMED.get(kind, 0):
+                    seen, graph = renamed(rng, seen, graph)
                 describer = Describer(rng, graph, Speaker(rng, unknown))
                 room = stage.tokens_per_scene - len(seen.percept) - len(seen.percept.scene)
                 dialogues = fill(

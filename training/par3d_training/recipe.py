@@ -135,6 +135,8 @@ class Stage2(Schedule):
     tasks: TaskShares = TaskShares()
     guide_weight: NonNegativeFloat = 0
     """Of 3DMIT's loss on which objects a few heads attend to. The paper has none."""
+    renames: bool = True
+    """Swap the classes and colours of 3DMIT's generated scenes about, in many lessons."""
     sampled_tokens: NonNegativeInt = 0
     """So many random tokens stand for the vocabulary in 3DMIT's loss. Zero takes all of it."""
     checkpointing: bool = False

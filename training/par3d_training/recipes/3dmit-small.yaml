@@ -15,11 +15,11 @@ model:
 
 scenes: 300
 stage2:
-  steps: 6500
+  steps: 5400
   tokens_per_scene: 272
   learning_rate: 0.0015
   warmup_steps: 20
-  decay_share: 0.9
+  decay_share: 0.85
   gradient_clip: 1
   guide_weight: 2
   sampled_tokens: 3000

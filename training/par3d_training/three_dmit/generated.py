@@ -62,7 +62,7 @@ def task(network: ThreeDmit, recipe: Recipe, scenes: Cache) -> Task:
         for _ in range(_TRIES):
             with suppress(UnclearError):
                 seen, graph = _varied(rng, *scene(rng.randrange(len(scenes))))
-                if rng.random() < _RENAMED.get(kind, 0):
+                if stage.renames and rng.random() < _RENAMED.get(kind, 0):
                     seen, graph = renamed(rng, seen, graph)
                 describer = Describer(rng, graph, Speaker(rng, unknown))
                 room = stage.tokens_per_scene - len(seen.percept) - len(seen.percept.scene)

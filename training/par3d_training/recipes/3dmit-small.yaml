@@ -2,7 +2,7 @@
 # docs/3dmit.md gives the reasons for its departures from the paper.
 extends: mini
 model:
-  language: {readout_gain: 0.3, lora_rank: 32, lora_alpha: 64, max_reply_tokens: 48, reader_width: null}
+  language: {layers: 5, readout_gain: 0.3, lora_rank: 32, lora_alpha: 64, max_reply_tokens: 48, reader_width: null}
   three_dmit:
     scene_groups: 4
     width: 256
@@ -15,7 +15,7 @@ model:
 
 scenes: 300
 stage2:
-  steps: 5400
+  steps: 6000
   tokens_per_scene: 272
   learning_rate: 0.0015
   warmup_steps: 20

@@ -1,6 +1,5 @@
 # `make 3dmit-smoke`: minutes of `3dmit-small`, spent mostly on multiple choice.
 extends: 3dmit-small
-model: {language: {layers: 5}}
 scenes: 50
 stage2:
   steps: 400

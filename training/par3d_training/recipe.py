@@ -104,11 +104,11 @@ class Mix(Settings):
 class TaskShares(Settings):
     """How often 3DMIT draws each task for a generated scene. On scans, 0 leaves a task out."""
 
-    conversation: NonNegativeFloat = 18
+    conversation: NonNegativeFloat = 16
     question: NonNegativeFloat = 6
-    choice: NonNegativeFloat = 60
+    choice: NonNegativeFloat = 58
     caption: NonNegativeFloat = 2
-    grounding: NonNegativeFloat = 14
+    grounding: NonNegativeFloat = 18
 
     @model_validator(mode="after")
     def _has_a_task(self) -> TaskShares:

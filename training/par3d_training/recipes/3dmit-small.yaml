@@ -15,7 +15,7 @@ model:
 
 scenes: 300
 stage2:
-  steps: 6000
+  steps: 5400
   tokens_per_scene: 272
   learning_rate: 0.0015
   warmup_steps: 20

@@ -14,7 +14,7 @@ $(READY): .python-version pyproject.toml constraints.txt setup.py CMakeLists.txt
 	scripts/install-system-packages
 	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet uv
-	$(BIN)/uv pip install --python $(BIN)/python --constraint constraints.txt --editable '.[ros,training,view,sim,onnxruntime,tensorrt-rtx,4bit,dev]'
+	$(BIN)/uv pip install --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable '.[ros,training,view,sim,onnxruntime,tensorrt-rtx,4bit,dev]'
 	touch $@
 
 demo: $(READY)
